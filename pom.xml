@@ -22,6 +22,7 @@
     <module>core</module>
     <module>backend-cpu-sim</module>
     <module>backend-jcuda</module>
+    <module>backend-panama</module>
     <module>testkit</module>
     <module>cli</module>
     <module>integration-tests</module>
@@ -53,6 +54,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-backend-jcuda</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-backend-panama</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
