@@ -32,6 +32,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
+    <excludedGroups>thorough</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -80,6 +81,17 @@
         <groupId>org.yaml</groupId>
         <artifactId>snakeyaml</artifactId>
         <version>2.7</version>
+      </dependency>
+      <dependency>
+        <groupId>com.google.inject</groupId>
+        <artifactId>guice</artifactId>
+        <version>7.0.0</version>
+      </dependency>
+      <dependency>
+        <!-- The version that Guice asks for calls sun.misc.Unsafe, of which the JVM warns. -->
+        <groupId>com.google.guava</groupId>
+        <artifactId>guava</artifactId>
+        <version>33.8.0-jre</version>
       </dependency>
       <dependency>
         <groupId>com.aparapi</groupId>
@@ -215,6 +227,13 @@
   </build>
 
   <profiles>
+    <profile>
+      <!-- Also runs the slow tests, which are tagged "thorough". -->
+      <id>thorough</id>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
     <profile>
       <!-- Spotless and Error Prone on all code, NullAway on main code; a warning is an error. -->
       <id>lint</id>
