@@ -16,7 +16,6 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "muster", "peers")
 MOST_BYTES = 128 << 20
 C_FLAGS = ["-std=c11", "-O3", "-march=native", "-Wall", "-Wextra"]
 
@@ -92,17 +91,12 @@ def run(command, **variables):
     return done.stdout
 
 
-def installed(name, *packages):
-    if not (CACHE / name / "bin").is_dir():
-        if not shutil.which("micromamba"):
-            sys.exit("micromamba is not on the PATH; it installs the peers from conda-forge")
-        print(f"installing {' '.join(packages)} in {CACHE / name}", file=sys.stderr)
-        run(["micromamba", "create", "-q", "-y", "-p", CACHE / name, "-c", "conda-forge", *packages])
-    return CACHE / name / "bin"
+def installed(name):
+    return Path(run([ROOT / "scripts" / "tools", name]).strip(), "bin")
 
 
 def python():
-    return installed("pytorch", "pytorch-cpu", "matplotlib-base") / "python"
+    return installed("pytorch") / "python"
 
 
 def java(scratch, source):
@@ -143,8 +137,8 @@ def servers(scratch):
         "Muster": lambda: muster(scratch, "muster"),
         "heap": lambda: muster(scratch, "heap"),
         "native": lambda: muster(scratch, "native"),
-        "Open MPI": lambda: mpi(installed("openmpi", "openmpi"), OPEN_MPI_FLAGS, scratch / "openmpi"),
-        "MPICH": lambda: mpi(installed("mpich", "mpich"), MPICH_FLAGS, scratch / "mpich"),
+        "Open MPI": lambda: mpi(installed("openmpi"), OPEN_MPI_FLAGS, scratch / "openmpi"),
+        "MPICH": lambda: mpi(installed("mpich"), MPICH_FLAGS, scratch / "mpich"),
         "Gloo": lambda: Server(scratch / "gloo-", [python(), "-W", "ignore", HERE / "gloo.py"]),
     }
     if compiler := shutil.which("mpicc"):
