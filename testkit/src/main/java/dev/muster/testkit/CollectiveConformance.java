@@ -1,5 +1,7 @@
 package dev.muster.testkit;
 
+import static java.util.Objects.requireNonNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -17,12 +19,17 @@ import dev.muster.testkit.internal.Groups;
 import dev.muster.testkit.internal.Mismatches;
 import dev.muster.testkit.internal.Ordering;
 import dev.muster.testkit.internal.Script;
+import dev.muster.testkit.internal.Venue;
 import dev.muster.testkit.internal.Worlds;
+import java.nio.file.Path;
+import java.util.Collections;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.DisplayName;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /**
  * The tests that every backend passes. Extend this class in a JUnit 5 test and supply the provider:
@@ -35,10 +42,11 @@ import org.junit.jupiter.api.Test;
  * }
  * }
  *
- * <p>Each test names the rule of {@code docs/backends.md} that it checks. Worlds of 1 to 9 ranks run as threads, and
- * results are compared with a sequential reference. Buffers are reached only through their device, so the suite serves
- * any kind of memory. What the provider's {@link Capabilities} do not declare is skipped, as is everything if the
- * provider is not available. Later releases add tests.
+ * <p>Each test names the rule of {@code docs/backends.md} that it checks. Ranks run as threads, or under {@link
+ * ProcessConformance} as processes, and results are compared with a sequential reference. Buffers are reached only
+ * through their device, so the suite serves any kind of memory. What the provider's {@link Capabilities} do not declare
+ * is skipped. So is everything if the provider is not available, unless the system property {@code muster.require.NAME}
+ * is {@code true} for its name. Later releases add tests.
  *
  * <p>Cases are drawn from seeds. The system property {@code muster.testkit.seed} gives the first, and {@code
  * muster.testkit.seeds} how many; both are 1 unless set. A failure shows its case and its seed.
@@ -46,6 +54,8 @@ import org.junit.jupiter.api.Test;
  * <p>The methods that a subclass overrides may be called from several threads at once.
  */
 public abstract class CollectiveConformance {
+    private @Nullable Venue venue;
+
     /** For subclasses. */
     protected CollectiveConformance() {}
 
@@ -72,10 +82,29 @@ public abstract class CollectiveConformance {
         return 4 << 20;
     }
 
+    /**
+     * Returns the numbers of ranks that a world may have: 1 to 9 by default. Groups may be smaller than their world. The
+     * rules about failure need two ranks, and the one about mismatches three; they are skipped with fewer.
+     */
+    protected Set<Integer> worldSizes() {
+        return Set.of(1, 2, 3, 4, 5, 6, 7, 8, 9);
+    }
+
+    final Set<Integer> checkedWorldSizes() {
+        Set<Integer> sizes = worldSizes();
+        if (sizes.isEmpty() || Collections.min(sizes) < 1) {
+            throw new IllegalArgumentException("worldSizes() is " + sizes + ", but must hold sizes of 1 or more");
+        }
+        return sizes;
+    }
+
     @BeforeEach
-    final void assumeAvailable() {
-        Availability availability = provider().probe(options(0).build().settings());
-        assumeTrue(availability.isAvailable(), () -> provider().name() + " is " + availability);
+    final void useThreads(@TempDir Path directory) {
+        useVenue(Venue.ofThreads(directory));
+    }
+
+    final void useVenue(Venue venue) {
+        this.venue = venue;
     }
 
     @Test
@@ -276,7 +305,16 @@ public abstract class CollectiveConformance {
     }
 
     private Worlds worlds() {
-        return new Worlds(provider(), this::options);
+        CollectiveProvider provider = provider();
+        assumeAvailable(provider);
+        return new Worlds(requireNonNull(venue), checkedWorldSizes(), provider, this::options);
+    }
+
+    private void assumeAvailable(CollectiveProvider provider) {
+        Availability availability = provider.probe(options(0).build().settings());
+        String state = provider.name() + " is " + availability;
+        assertTrue(availability.isAvailable() || !Boolean.getBoolean("muster.require." + provider.name()), state);
+        assumeTrue(availability.isAvailable(), state);
     }
 
     private JoinOptions.Builder options(int rank) {

@@ -9,25 +9,21 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
-import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Phaser;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** The rules about calls that cannot complete. Group ranks differ from world ranks, so that mixing them up shows. */
+/** The rules about calls that cannot complete. */
 public final class Failures {
     /** Lets a call get as far as waiting. The rules hold just as well if it has not. */
     private static final Duration PAUSE = Duration.ofMillis(20);
 
-    private static final List<Integer> PAIR = List.of(2, 0);
-    private static final List<Integer> TRIO = List.of(2, 0, 1);
-
     private final Worlds worlds;
+    private final List<Integer> members;
+    private final List<Integer> pair;
 
     @FunctionalInterface
     private interface BufferCall {
@@ -36,6 +32,8 @@ public final class Failures {
 
     public Failures(Worlds worlds) {
         this.worlds = worlds;
+ members = worlds.fewMembers();
+ pair = members.subList(0, 2);
     }
 
     /** A member stays away from a collective, from an enqueued one, and from a send. */
@@ -49,10 +47,10 @@ public final class Failures {
     }
 
     private void timeout(BiConsumer<Communicator, Probe> call) {
-        CountDownLatch thrown = new CountDownLatch(1);
-        worlds.runInHaste(3, PAIR, (rank, group, deadline) -> {
+        Counter thrown = worlds.counter();
+        worlds.runInHaste(pair, (rank, group, deadline) -> {
             if (group.rank() == 1) {
-                thrown.await();
+                thrown.await(1);
                 return;
             }
             long start = System.nanoTime();
@@ -60,9 +58,9 @@ public final class Failures {
             assertThat(Duration.ofNanos(System.nanoTime() - start))
                     .as("the wait before the timeout")
                     .isGreaterThanOrEqualTo(deadline);
-            assertThat(failure.ranks()).as("the world ranks blamed").isSubsetOf(PAIR.get(1));
+            assertThat(failure.ranks()).as("the world ranks blamed").isSubsetOf(pair.get(1));
             staysFailed(group, Reason.TIMEOUT);
-            thrown.countDown();
+            thrown.increment();
         });
     }
 
@@ -75,9 +73,9 @@ public final class Failures {
     }
 
     private void abandonedCall(BufferCall call, int... result) {
-        CountDownLatch reused = new CountDownLatch(1);
-        CountDownLatch tried = new CountDownLatch(1);
-        worlds.runInHaste(3, PAIR, (rank, group, _) -> {
+        Counter reused = worlds.counter();
+        Counter tried = worlds.counter();
+        worlds.runInHaste(pair, (rank, group, _) -> {
             Probe probe = Probe.of(rank, group);
             Buffer source = probe.blocks(group.rank() + 1);
             Buffer destination = probe.blocks(0, 0);
@@ -85,18 +83,18 @@ public final class Failures {
                 fails(Reason.TIMEOUT, () -> call.make(group, source, destination));
                 probe.write(source, 7);
                 probe.write(destination, 8, 9);
-                reused.countDown();
-                tried.await();
+                reused.increment();
+                tried.await(1);
                 assertThat(probe.holds(source, 7) && probe.holds(destination, 8, 9))
                         .as("nothing wrote to the buffers after the call threw")
                         .isTrue();
             } else {
-                reused.await();
+                reused.await(1);
                 boolean completed = completes(() -> call.make(group, source, destination));
                 assertThat(!completed || probe.holds(destination, result))
                         .as("the late call threw, or got what the peer gave before it gave up")
                         .isTrue();
-                tried.countDown();
+                tried.increment();
             }
         });
     }
@@ -112,9 +110,9 @@ public final class Failures {
     }
 
     private void endWait(Reason reason, BiConsumer<Communicator, Thread> disturb) {
-        Phaser ended = new Phaser(TRIO.size());
-        worlds.run(TRIO.size(), rank -> {
-            try (Communicator group = trio(rank)) {
+        Counter ended = worlds.counter();
+        worlds.runOn(members, rank -> {
+            try (Communicator group = group(rank)) {
                 if (group.rank() == 0) {
                     Thread waiter = Thread.currentThread();
                     Thread.ofPlatform().daemon().start(() -> {
@@ -125,33 +123,34 @@ public final class Failures {
                     assertThat(Thread.interrupted()).as("the interrupt flag").isEqualTo(reason == Reason.INTERRUPTED);
                     staysFailed(group, reason);
                 }
-                ended.awaitAdvanceInterruptibly(ended.arrive());
+                ended.increment();
+ended.await(members.size());
             }
-            Groups.play(rank, trio(rank), Script.emptyBlocks(), 1);
+            Groups.play(rank, group(rank), Script.emptyBlocks(), 1);
         });
     }
 
     /** The members close one after another, each right after its last call, and then form the group again. */
     public void close() {
-        for (int first = 0; first < TRIO.size(); first++) {
+        for (int first = 0; first < members.size(); first++) {
             int eager = first;
-            CountDownLatch closed = new CountDownLatch(1);
-            worlds.run(TRIO.size(), rank -> {
-                Communicator group = trio(rank);
+            Counter closed = worlds.counter();
+            worlds.runOn(members, rank -> {
+                Communicator group = group(rank);
                 Probe probe = Probe.of(rank, group);
-                Buffer gathered = probe.blocks(0, 0, 0);
+                Buffer gathered = probe.blocks(new int[group.size()]);
                 try (Buffer own = probe.blocks(group.rank() + 1)) {
                     group.allGather(own, gathered);
                 }
                 if (group.rank() != eager) {
-                    closed.await();
+                    closed.await(1);
                 }
                 group.close();
-                closed.countDown();
-                assertThat(probe.holds(gathered, 1, 2, 3))
+                closed.increment();
+                assertThat(probe.holds(gathered, Probe.marksOfAll(group)))
                         .as("the result of the last call")
                         .isTrue();
-                trio(rank).barrier();
+                group(rank).barrier();
             });
         }
     }
@@ -163,9 +162,9 @@ public final class Failures {
     }
 
     private void departure(Reason reason, Consumer<Communicator> leave) {
-        CountDownLatch told = new CountDownLatch(2);
-        worlds.run(TRIO.size(), rank -> {
-            Communicator group = trio(rank);
+        Counter told = worlds.counter();
+        worlds.runOn(members, rank -> {
+            Communicator group = group(rank);
             if (group.rank() == 0) {
                 Thread.sleep(PAUSE);
                 leave.accept(group);
@@ -175,19 +174,19 @@ public final class Failures {
                     (group.rank() == 1 ? group : group.on(stream)).barrier();
                     group.synchronize();
                 });
-                assertThat(failure.ranks()).as("the world ranks blamed").containsExactly(TRIO.getFirst());
+                assertThat(failure.ranks()).as("the world ranks blamed").containsExactly(members.getFirst());
                 staysFailed(group, reason);
-                told.countDown();
+                told.increment();
             }
-            told.await();
+            told.await(members.size() - 1);
         });
     }
 
     /** The root of a stream of messages closes, which is how its workers learn that there are no more. */
     public void endOfMessages() {
         byte[] message = {1, 2, 3};
-        worlds.run(TRIO.size(), rank -> {
-            try (Communicator group = rank.group("trio", TRIO, MemoryKind.HOST)) {
+        worlds.runOn(members, rank -> {
+            try (Communicator group = group(rank)) {
                 if (group.rank() == 0) {
                     group.broadcastMessage(message);
                 } else {
@@ -198,8 +197,8 @@ public final class Failures {
         });
     }
 
-    private Communicator trio(Rank rank) {
-        return rank.group("trio", TRIO, worlds.kind());
+    private Communicator group(Rank rank) {
+        return rank.group("few", members, worlds.kind());
     }
 
     static CommunicationException fails(Reason reason, Runnable call) {

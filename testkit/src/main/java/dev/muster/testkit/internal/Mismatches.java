@@ -40,7 +40,8 @@ public final class Mismatches {
     /** Tries each disagreement with each member as the odd one. */
     public void check() {
         List<Case> cases = cases();
-        worlds.run(MEMBERS.size(), rank -> {
+        worlds.sizes().assumeAtLeast(MEMBERS.size());
+worlds.runOn(MEMBERS, rank -> {
             for (int odd = 0; odd < MEMBERS.size(); odd++) {
                 for (Case each : cases) {
                     check(rank, each, odd);

@@ -6,12 +6,11 @@ import dev.muster.Communicator;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import java.time.Duration;
-import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** The rules about who waits for whom. A pause here only gives a wrong backend time to show; none can fail a right one. */
 public final class Ordering {
@@ -25,26 +24,24 @@ public final class Ordering {
 
     /** Each member in turn arrives last, at a plain barrier and at an enqueued one. */
     public void barrier() {
-        for (int size : List.of(1, 2, 3, 6)) {
-            AtomicInteger arrivals = new AtomicInteger();
+        for (int size : worlds.sizes().nearestTo(1, 2, 3, 6)) {
+            Counter arrivals = worlds.counter();
             worlds.run(size, rank -> {
                 Communicator group = rank.world(worlds.kind());
                 DeviceStream stream = rank.device(worlds.kind()).newStream();
-                AtomicInteger seen = new AtomicInteger();
+                AtomicLong seen = new AtomicLong();
                 for (int round = 0; round < 2 * size; round++) {
                     int due = (round + 1) * size;
                     if (round % size == group.rank()) {
-                        while (arrivals.get() < due - 1) {
-                            Thread.sleep(1);
-                        }
+                        arrivals.await(due - 1);
                         Thread.sleep(PAUSE);
                     }
                     if (round < size) {
-                        arrivals.incrementAndGet();
+                        arrivals.increment();
                         group.barrier();
                         seen.set(arrivals.get());
                     } else {
-                        stream.enqueue(arrivals::incrementAndGet);
+                        stream.enqueue(arrivals::increment);
                         group.on(stream).barrier();
                         stream.enqueue(() -> seen.set(arrivals.get()));
                         group.synchronize();
@@ -60,14 +57,14 @@ public final class Ordering {
 
     /** Three calls, each reading what the one before wrote: on a stream that is held up, on another, and plain. */
     public void streams() {
-        worlds.run(3, rank -> {
+        worlds.run(worlds.sizes().nearest(3), rank -> {
             Communicator group = rank.world(worlds.kind());
             Probe probe = Probe.of(rank, group);
             int self = group.rank();
             Buffer own = probe.blocks(self + 1);
-            Buffer gathered = probe.blocks(0, 0, 0);
-            Buffer transposed = probe.blocks(0, 0, 0);
-            Buffer last = probe.blocks(0, 0, 0);
+            Buffer gathered = probe.blocks(new int[group.size()]);
+            Buffer transposed = probe.blocks(new int[group.size()]);
+            Buffer last = probe.blocks(new int[group.size()]);
             DeviceStream held = probe.device().newStream();
             DeviceStream free = probe.device().newStream();
             CountDownLatch enqueued = new CountDownLatch(1);
@@ -87,7 +84,7 @@ public final class Ordering {
             assertThat(holdUp.get())
                     .as("enqueuing returned while the stream was held up")
                     .isTrue();
-            assertThat(probe.holds(last, 1, 2, 3))
+            assertThat(probe.holds(last, Probe.marksOfAll(group)))
                     .as("each call saw the result of the one issued before it")
                     .isTrue();
         });
@@ -95,7 +92,7 @@ public final class Ordering {
 
     /** Messages of many lengths from changing roots. */
     public void messages() {
-        Seeds.forEach(seed -> worlds.run(1 + (int) Math.floorMod(seed + 2, 9L), rank -> {
+        Seeds.forEach(seed -> worlds.run(worlds.sizes().inTurn(seed + 1), rank -> {
             Communicator group = rank.world();
             SplittableRandom random = new SplittableRandom(seed);
             for (int power = 1; power <= 1 << 18; power *= 4) {
@@ -119,7 +116,7 @@ public final class Ordering {
     /** The root sends a message long after the deadline of an ordinary call. */
     public void lateMessage() {
         byte[] message = {1, 2, 3};
-        worlds.runInHaste(3, List.of(2, 0, 1), (_, group, deadline) -> {
+        worlds.runInHaste(worlds.fewMembers(), (_, group, deadline) -> {
             if (group.rank() == 0) {
                 Thread.sleep(deadline.multipliedBy(3).dividedBy(2));
                 group.broadcastMessage(message);

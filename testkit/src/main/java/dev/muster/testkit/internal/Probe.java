@@ -7,6 +7,7 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /** Buffers for tests of timing and failure, in which a block holds one byte throughout and any declared type will do. */
 record Probe(Device device, DataType type) {
@@ -17,6 +18,11 @@ record Probe(Device device, DataType type) {
         return new Probe(
                 rank.device(group.kind()),
                 group.capabilities().types().iterator().next());
+    }
+
+    /** Returns what is gathered if each member's block is marked with its rank plus 1. */
+    static int[] marksOfAll(Communicator group) {
+        return IntStream.rangeClosed(1, group.size()).toArray();
     }
 
     /** Allocates a buffer with a block for each mark. */

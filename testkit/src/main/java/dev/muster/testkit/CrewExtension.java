@@ -1,0 +1,112 @@
+package dev.muster.testkit;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.testkit.internal.Crew;
+import java.io.File;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.extension.AfterAllCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.InvocationInterceptor;
+import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
+import org.opentest4j.TestAbortedException;
+
+/** Hands the rules of one {@link ProcessConformance} class to a crew of processes, in place of running them here. */
+final class CrewExtension implements InvocationInterceptor, AfterAllCallback {
+    private @Nullable Hired hired;
+
+    private record Hired(Crew crew, ProcessConformance suite) {}
+
+    @Override
+    public void interceptTestMethod(
+            Invocation<@Nullable Void> invocation, ReflectiveInvocationContext<Method> test, ExtensionContext context)
+            throws Throwable {
+        if (test.getExecutable().getDeclaringClass() == CollectiveConformance.class) {
+            invocation.skip();
+            run((ProcessConformance) context.getRequiredTestInstance(), test.getExecutable().getName());
+        } else {
+            invocation.proceed();
+        }
+    }
+
+    private synchronized void run(ProcessConformance suite, String rule) throws IOException, InterruptedException {
+        Hired serving = hired != null ? hired : new Hired(hire(suite), suite);
+        hired = serving;
+        try {
+            serving.crew().run(rule);
+        } catch (TestAbortedException e) {
+            throw e;
+        } catch (Throwable e) {
+            hired = null;
+            serving.crew().close();
+            throw e;
+        }
+    }
+
+    @Override
+    public synchronized void afterAll(ExtensionContext context) throws IOException, InterruptedException {
+        Hired last = hired;
+        hired = null;
+        if (last != null) {
+            try (Crew crew = last.crew()) {
+                List<String> outputs = crew.dismiss();
+                for (int rank = 0; rank < outputs.size(); rank++) {
+                    last.suite().checkOutput(outputs.get(rank), rank);
+                }
+            }
+        }
+    }
+
+    private static Crew hire(ProcessConformance suite) throws IOException {
+        int size = Collections.max(suite.checkedWorldSizes());
+        List<String> launcher = suite.launcher(size);
+        Crew crew = new Crew(size);
+        try {
+            for (int rank = 0; rank < (launcher.isEmpty() ? size : 1); rank++) {
+                ProcessBuilder process = new ProcessBuilder(command(launcher, suite, rank, crew.directory()));
+                if (launcher.isEmpty()) {
+                    process.environment().putAll(identity(rank, size, crew.directory()));
+                }
+                suite.environment(process.environment(), rank);
+                crew.start(process);
+            }
+            return crew;
+        } catch (Throwable e) {
+            crew.close();
+            throw e;
+        }
+    }
+
+    private static Map<String, String> identity(int rank, int size, Path directory) {
+        return Map.of(
+                "RANK", String.valueOf(rank),
+                "LOCAL_RANK", String.valueOf(rank),
+                "WORLD_SIZE", String.valueOf(size),
+                "MUSTER_RENDEZVOUS_DIR", directory.resolve("rendezvous").toString());
+    }
+
+    private static List<String> command(List<String> launcher, ProcessConformance suite, int rank, Path directory) {
+        List<String> command = new ArrayList<>(launcher);
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.add("--enable-native-access=ALL-UNNAMED");
+        System.getProperties().stringPropertyNames().stream()
+                .filter(name -> name.startsWith("muster."))
+                .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));
+        command.addAll(suite.jvmOptions(rank));
+        String classPath = Stream.of("java.class.path", "jdk.module.path")
+                .map(name -> System.getProperty(name, ""))
+                .filter(path -> !path.isEmpty())
+                .collect(joining(File.pathSeparator));
+        command.addAll(
+                List.of("-cp", classPath, CrewMain.class.getName(), suite.getClass().getName(), directory.toString()));
+        return command;
+    }
+}

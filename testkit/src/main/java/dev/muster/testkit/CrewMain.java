@@ -1,0 +1,21 @@
+package dev.muster.testkit;
+
+import dev.muster.testkit.internal.CrewMember;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.platform.commons.support.ReflectionSupport;
+
+/** What the processes of a {@link ProcessConformance} run. The arguments are its class and the crew's directory. */
+final class CrewMain {
+    private CrewMain() {}
+
+    public static void main(String[] arguments) throws ClassNotFoundException, IOException, InterruptedException {
+        Class<? extends ProcessConformance> type = Class.forName(arguments[0]).asSubclass(ProcessConformance.class);
+        new CrewMember(Path.of(arguments[1]), (rule, venue) -> {
+                    CollectiveConformance suite = ReflectionSupport.newInstance(type);
+                    suite.useVenue(venue);
+                    ReflectionSupport.invokeMethod(CollectiveConformance.class.getDeclaredMethod(rule), suite);
+                })
+                .serve();
+    }
+}

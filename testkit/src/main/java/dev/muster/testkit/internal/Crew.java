@@ -1,0 +1,138 @@
+package dev.muster.testkit.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.opentest4j.TestAbortedException;
+
+/** The processes that serve as ranks for rule after rule, as the test sees them. Each runs a {@link CrewMember}. */
+public final class Crew implements AutoCloseable {
+    /** A file that the test keeps locked while it needs the crew. The kernel unlocks it if the test's JVM dies. */
+    static final String LEASH = "leash";
+
+    private static final Duration EXIT_PATIENCE = Duration.ofSeconds(60);
+
+    /** After a failure: enough for ranks to close and delete their shared memory. */
+    private static final Duration KILL_PATIENCE = Duration.ofSeconds(10);
+
+    private final int size;
+    private final Path directory;
+    private final FileChannel leash;
+    private final List<Process> started = new ArrayList<>();
+    private int orders;
+
+    /** Prepares for a number of processes, none of which has started yet. */
+    public Crew(int size) throws IOException {
+        this.size = size;
+        directory = Files.createTempDirectory("muster-testkit-");
+        leash = FileChannel.open(directory.resolve(LEASH), CREATE_NEW, WRITE);
+        var _ = leash.lock();
+    }
+
+    /** Returns where the members find their orders. */
+    public Path directory() {
+        return directory;
+    }
+
+    /** Starts one member, or a launcher of all. */
+    public void start(ProcessBuilder command) throws IOException {
+        started.add(command.redirectErrorStream(true)
+                .redirectOutput(log(started.size()).toFile())
+                .start());
+    }
+
+    /** Has all members run a rule, and throws what the first to fail threw. After that the crew is of no more use. */
+    public void run(String rule) throws IOException, InterruptedException {
+        Order order = new Order(directory, orders++);
+        order.place(rule);
+        Polling.until(() -> order.ended().get() == size
+                || order.failure().isPresent()
+                || !started.stream().allMatch(Process::isAlive));
+        if (order.ended().get() < size) {
+            throw new AssertionError(order.failure().orElse("a process ended in the middle of the rule") + transcript());
+        }
+        Optional<String> skipped = order.skipped();
+        if (skipped.isPresent()) {
+            throw new TestAbortedException(skipped.get());
+        }
+    }
+
+    /** Lets the members end, requires that they do so well, and returns what each started command printed. */
+    public List<String> dismiss() throws IOException, InterruptedException {
+        leash.close();
+        boolean clean = awaitExit(EXIT_PATIENCE) && started.stream().allMatch(process -> process.exitValue() == 0);
+        assertThat(clean)
+                .withFailMessage("the processes did not end cleanly after the last rule%s", transcript())
+                .isTrue();
+        List<String> outputs = new ArrayList<>();
+        for (int i = 0; i < started.size(); i++) {
+            outputs.add(output(i));
+        }
+        return outputs;
+    }
+
+    private boolean awaitExit(Duration patience) throws InterruptedException {
+        long start = System.nanoTime();
+        for (Process process : started) {
+            if (!process.waitFor(patience.minusNanos(System.nanoTime() - start))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private String transcript() throws IOException {
+        StringBuilder text = new StringBuilder();
+        for (int i = 0; i < started.size(); i++) {
+            Process process = started.get(i);
+            text.append("\n--- output of ")
+                    .append(started.size() < size ? "the launcher" : "process " + i)
+                    .append(process.isAlive() ? "" : ", which ended with status " + process.exitValue())
+                    .append('\n')
+                    .append(output(i));
+        }
+        return text.toString();
+    }
+
+    /** Native libraries print what they like, so bytes that are not UTF-8 are let through. */
+    private String output(int command) throws IOException {
+        return new String(Files.readAllBytes(log(command)), UTF_8);
+    }
+
+    private Path log(int command) {
+        return directory.resolve("output-" + command);
+    }
+
+    /** Ends whatever still runs, and deletes the crew's files. */
+    @Override
+    public void close() throws IOException {
+        // Listed first, since a launcher that ends may leave its children to another parent.
+        List<ProcessHandle> all = started.stream()
+                .flatMap(process -> Stream.concat(process.descendants(), Stream.of(process.toHandle())))
+                .toList();
+        leash.close();
+        try {
+            var _ = awaitExit(KILL_PATIENCE);
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        }
+        all.forEach(ProcessHandle::destroyForcibly);
+        try (Stream<Path> files = Files.walk(directory)) {
+            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+                Files.deleteIfExists(file);
+            }
+        }
+    }
+}
