@@ -31,7 +31,9 @@ final class CrewExtension implements InvocationInterceptor, AfterAllCallback {
             throws Throwable {
         if (test.getExecutable().getDeclaringClass() == CollectiveConformance.class) {
             invocation.skip();
-            run((ProcessConformance) context.getRequiredTestInstance(), test.getExecutable().getName());
+            run(
+                    (ProcessConformance) context.getRequiredTestInstance(),
+                    test.getExecutable().getName());
         } else {
             invocation.proceed();
         }
@@ -105,8 +107,8 @@ final class CrewExtension implements InvocationInterceptor, AfterAllCallback {
                 .map(name -> System.getProperty(name, ""))
                 .filter(path -> !path.isEmpty())
                 .collect(joining(File.pathSeparator));
-        command.addAll(
-                List.of("-cp", classPath, CrewMain.class.getName(), suite.getClass().getName(), directory.toString()));
+        command.addAll(List.of(
+                "-cp", classPath, CrewMain.class.getName(), suite.getClass().getName(), directory.toString()));
         return command;
     }
 }

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * libraries. Tests and lifecycle methods that the subclass adds run there too, and only there.
  */
 @ExtendWith(CrewExtension.class)
+@SuppressWarnings("exports") // Only JUnit needs the extension.
 public abstract class ProcessConformance extends CollectiveConformance {
     /** For subclasses. */
     protected ProcessConformance() {}

@@ -61,7 +61,8 @@ public final class Crew implements AutoCloseable {
                 || order.failure().isPresent()
                 || !started.stream().allMatch(Process::isAlive));
         if (order.ended().get() < size) {
-            throw new AssertionError(order.failure().orElse("a process ended in the middle of the rule") + transcript());
+            throw new AssertionError(
+                    order.failure().orElse("a process ended in the middle of the rule") + transcript());
         }
         Optional<String> skipped = order.skipped();
         if (skipped.isPresent()) {

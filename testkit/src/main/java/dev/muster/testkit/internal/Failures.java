@@ -32,8 +32,8 @@ public final class Failures {
 
     public Failures(Worlds worlds) {
         this.worlds = worlds;
- members = worlds.fewMembers();
- pair = members.subList(0, 2);
+        members = worlds.fewMembers();
+        pair = members.subList(0, 2);
     }
 
     /** A member stays away from a collective, from an enqueued one, and from a send. */
@@ -124,7 +124,7 @@ public final class Failures {
                     staysFailed(group, reason);
                 }
                 ended.increment();
-ended.await(members.size());
+                ended.await(members.size());
             }
             Groups.play(rank, group(rank), Script.emptyBlocks(), 1);
         });

@@ -58,7 +58,8 @@ public final class Groups {
         other.get();
     }
 
-    static void play(Rank rank, Communicator group, Script script, long seed) {
+    /** Plays in a group that the caller has formed. */
+    public static void play(Rank rank, Communicator group, Script script, long seed) {
         try (Member member = new Member(rank, group)) {
             member.play(script, seed);
         }

@@ -41,7 +41,7 @@ public final class Mismatches {
     public void check() {
         List<Case> cases = cases();
         worlds.sizes().assumeAtLeast(MEMBERS.size());
-worlds.runOn(MEMBERS, rank -> {
+        worlds.runOn(MEMBERS, rank -> {
             for (int odd = 0; odd < MEMBERS.size(); odd++) {
                 for (Case each : cases) {
                     check(rank, each, odd);

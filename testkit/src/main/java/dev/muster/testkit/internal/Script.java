@@ -103,6 +103,28 @@ public final class Script {
         });
     }
 
+    /**
+     * Leaves everything to chance. Half of the sizes are next to a likely threshold, and now and then a member is late.
+     *
+     * @param largestBytes about the most that a member's buffer holds; at least 64 for each member
+     */
+    public static Script random(int calls, long largestBytes) {
+        return new Script((draw, trials) -> {
+            List<Long> thresholds = List.copyOf(likelyThresholds(draw.size(), largestBytes));
+            for (int call = 0; call < calls; call++) {
+                Form form = draw.oneOf(draw.forms());
+                DataType type = draw.oneOf(draw.types());
+                long most = largestBytes / form.blocks(draw.size());
+                long bytes = call % 2 == 0
+                        ? draw.oneOf(thresholds)
+                        : draw.count(Long.numberOfTrailingZeros(Long.highestOneBit(most)));
+                long count = Math.min(bytes, most) / type.bytes() + draw.oneOf(List.of(-1, 0, 1));
+                Draw.Request trial = draw.trial(form, type, Math.max(0, count));
+                trials.add(call % 64 == 1 ? trial.late((int) (draw.count(8) % draw.size())) : trial);
+            }
+        });
+    }
+
     /** Sums a large number, 1 and the large number negated, at many sizes and offsets. */
     public static Script cancelling() {
         return exactSums(Flavor.CANCELLING, type -> type == DataType.FP32 || type == DataType.FP64);

@@ -43,16 +43,17 @@ public final class Worlds {
         void run(Rank rank, Communicator group, Duration deadline) throws Exception;
     }
 
-    public Worlds(Venue venue, Set<Integer> sizes, CollectiveProvider provider, IntFunction<JoinOptions.Builder> options) {
- this.venue = venue;
- this.sizes = new WorldSizes(sizes);
+    public Worlds(
+            Venue venue, Set<Integer> sizes, CollectiveProvider provider, IntFunction<JoinOptions.Builder> options) {
+        this.venue = venue;
+        this.sizes = new WorldSizes(sizes);
         this.provider = provider;
         this.options = options;
     }
 
     WorldSizes sizes() {
- return sizes;
- }
+        return sizes;
+    }
 
     MemoryKind kind() {
         return provider.kind();
