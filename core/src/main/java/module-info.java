@@ -1,10 +1,13 @@
 /** Muster's planners, ranks and communicators. */
+@SuppressWarnings("requires-automatic") // Guice has no module descriptor.
 module dev.muster {
     requires transitive dev.muster.api;
     requires org.yaml.snakeyaml;
+    requires static com.google.guice;
 
     exports dev.muster;
     exports dev.muster.context;
+    exports dev.muster.guice;
     exports dev.muster.layout;
 
     uses dev.muster.collective.CollectiveProvider;

@@ -30,7 +30,7 @@ class ScriptsTest {
     @BeforeEach
     void checkOut() throws IOException {
         checkout = directory.toRealPath().resolve("my checkout");
-        for (String script : List.of("muster", "mvnw", "scripts/find-jdk")) {
+        for (String script : List.of("muster", "mvnw", "scripts/find-jdk", "scripts/launch")) {
             Files.createDirectories(checkout.resolve(script).getParent());
             Files.copy(ROOT.resolve(script), checkout.resolve(script), StandardCopyOption.COPY_ATTRIBUTES);
         }

@@ -1,0 +1,166 @@
+package dev.muster.guice;
+
+import com.google.inject.Binder;
+import com.google.inject.Key;
+import com.google.inject.Module;
+import com.google.inject.Scopes;
+import com.google.inject.TypeLiteral;
+import com.google.inject.multibindings.Multibinder;
+import dev.muster.Communicator;
+import dev.muster.JoinOptions;
+import dev.muster.Muster;
+import dev.muster.Plan;
+import dev.muster.Rank;
+import dev.muster.mapping.Axis;
+import dev.muster.mapping.Mapping;
+import dev.muster.memory.MemoryKind;
+import dev.muster.partition.StreamPartitioner;
+import dev.muster.provider.Provider;
+import dev.muster.topology.ProcessTopology;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Binds the {@link Plan}, the {@link Rank}, and a {@link Communicator} for each {@link Group}. An injector serves one
+ * rank. Immutable.
+ *
+ * {@snippet :
+ * class Attention {
+ *     @Inject
+ *     Attention(@Group(Axis.ATTENTION_TP) Communicator tp) {}
+ * }
+ *
+ * Injector injector = Guice.createInjector(MusterModule.of(Path.of("deployment.yaml")));
+ * try (Rank rank = injector.getInstance(Rank.class)) {
+ *     Attention attention = injector.getInstance(Attention.class);
+ * }
+ * }
+ *
+ * <p>The rank joins when it is first injected, and is the engine's to close. A group forms when its communicator is first
+ * injected, which waits for its other members; so all ranks create their objects in the same order.
+ *
+ * <p>An engine overrides a provider by adding its own to the {@link Multibinder} of {@link Provider}. A planner then
+ * replaces Muster's, and any other provider is treated as by {@link JoinOptions.Builder#provider}. {@link
+ * com.google.inject.util.Modules#override Modules.override} replaces any binding, such as that of {@link JoinOptions}.
+ *
+ * <p>Guice calls {@code sun.misc.Unsafe} to generate classes, and the JVM warns of that. These bindings need no generated
+ * class. For an engine's own, {@code -Dguice_bytecode_gen_option=DISABLED} makes Guice use reflection.
+ */
+@SuppressWarnings("exports") // To require Guice transitively would make every engine compile with it.
+public final class MusterModule implements Module {
+    private static final Key<Set<Provider>> PROVIDERS = Key.get(new TypeLiteral<>() {});
+
+    private final Function<List<Provider>, Plan> planWith;
+    private final @Nullable Rank joined;
+
+    private MusterModule(Function<List<Provider>, Plan> planWith, @Nullable Rank joined) {
+        this.planWith = planWith;
+        this.joined = joined;
+    }
+
+    /** Returns a module that plans the deployment in the files, merged in order, and joins it. */
+    public static MusterModule of(Path... files) {
+        List<Path> paths = List.of(files);
+        return new MusterModule(planners -> plan(paths, planners), null);
+    }
+
+    /** Returns a module that joins a plan. It is too late to override a planner, so adding one is an error. */
+    public static MusterModule of(Plan plan) {
+        return new MusterModule(
+                planners -> {
+                    refuse(planners, "the plan is already made; give MusterModule.of the deployment's files");
+                    return plan;
+                },
+                null);
+    }
+
+    /**
+     * Returns a module for a rank that has joined, as a simulation's has. It is too late to override a provider, so
+     * adding one is an error, and {@link JoinOptions} is not bound.
+     *
+     * @throws IllegalArgumentException if the rank joined without a plan
+     */
+    public static MusterModule of(Rank rank) {
+        Plan plan = rank.plan()
+                .orElseThrow(() -> new IllegalArgumentException(rank + " has no plan to bind; join with one"));
+        return new MusterModule(of(plan).planWith, rank);
+    }
+
+    /** Returns the key of the communicator that {@code @Group(value = axis, kind = kind)} asks for. */
+    public static Key<Communicator> key(Axis axis, MemoryKind kind) {
+        return Key.get(Communicator.class, new GroupLiteral(axis, kind));
+    }
+
+    // Guice would generate a class for each @Provides method, so all bindings are to lambdas.
+    @Override
+    public void configure(Binder binder) {
+        Multibinder.newSetBinder(binder, Provider.class);
+        binder.bind(Plan.class).toProvider(planning(binder)::get).in(Scopes.SINGLETON);
+        binder.bind(Rank.class).toProvider(joining(binder)::get).in(Scopes.SINGLETON);
+
+        // Unscoped: the rank keeps its groups, and a singleton may be made eagerly, which would form every one.
+        var rank = binder.getProvider(Rank.class);
+        for (Axis axis : Axis.values()) {
+            for (MemoryKind kind : MemoryKind.values()) {
+                binder.bind(key(axis, kind)).toProvider(() -> rank.get().group(axis, kind));
+            }
+        }
+    }
+
+    private Supplier<Plan> planning(Binder binder) {
+        var providers = binder.getProvider(PROVIDERS);
+        return () -> planWith.apply(
+                providers.get().stream().filter(MusterModule::isPlanner).toList());
+    }
+
+    private Supplier<Rank> joining(Binder binder) {
+        var providers = binder.getProvider(PROVIDERS);
+        if (joined != null) {
+            return () -> {
+                refuse(List.copyOf(providers.get()), joined + " has already joined; give providers to its JoinOptions");
+                return joined;
+            };
+        }
+        binder.bind(JoinOptions.class).toProvider(JoinOptions::defaults);
+        var defaults = binder.getProvider(JoinOptions.class);
+        var plan = binder.getProvider(Plan.class);
+        return () -> {
+            JoinOptions.Builder options = defaults.get().toBuilder();
+            providers.get().stream().filter(provider -> !isPlanner(provider)).forEach(options::provider);
+            return Muster.join(plan.get(), options.build());
+        };
+    }
+
+    private static boolean isPlanner(Provider provider) {
+        return provider instanceof Mapping
+                || provider instanceof ProcessTopology
+                || provider instanceof StreamPartitioner;
+    }
+
+    private static Plan plan(List<Path> files, List<Provider> planners) {
+        Plan.Builder builder = Plan.builder().files(files);
+        for (Provider planner : planners) {
+            if (planner instanceof Mapping mapping) {
+                builder.mappingProvider(mapping);
+            }
+            if (planner instanceof ProcessTopology topology) {
+                builder.topologyProvider(topology);
+            }
+            if (planner instanceof StreamPartitioner partitioner) {
+                builder.partitionProvider(partitioner);
+            }
+        }
+        return builder.build();
+    }
+
+    private static void refuse(List<Provider> providers, String reason) {
+        if (!providers.isEmpty()) {
+            List<String> names = providers.stream().map(Provider::name).toList();
+            throw new IllegalStateException("the providers " + names + " cannot be used, because " + reason);
+        }
+    }
+}
