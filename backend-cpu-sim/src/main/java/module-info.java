@@ -2,6 +2,7 @@
 module dev.muster.cpu {
     requires dev.muster.api;
     requires java.logging;
+    requires jdk.net;
     requires static jdk.incubator.vector;
 
     provides dev.muster.collective.CollectiveProvider with
