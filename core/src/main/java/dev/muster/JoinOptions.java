@@ -1,6 +1,7 @@
 package dev.muster;
 
 import dev.muster.collective.CollectiveProvider;
+import dev.muster.internal.join.Formation;
 import dev.muster.internal.join.Identity;
 import dev.muster.internal.join.JoinRequest;
 import dev.muster.internal.rendezvous.DirectoryRendezvousProvider;
@@ -154,6 +155,17 @@ public final class JoinOptions {
         /** Uses the given backend as if it were on the class path and had been named. */
         public Builder backend(CollectiveProvider provider) {
             return provider(provider).backend(provider.name());
+        }
+
+        /**
+         * Compares every call with the peers' on backends that cannot see a mismatch themselves, which costs a round of
+         * small messages. A group is checked if any of its members asks. This hides {@code MUSTER_CHECK}.
+         *
+         * <p>The checks of a group on device memory go through a backend for host memory, and there even a call that is
+         * only enqueued waits until the peers have made theirs.
+         */
+        public Builder checkCalls(boolean check) {
+            return set(Formation.CHECK_CALLS, check);
         }
 
         /** Adds a provider of any run-time service to those on the class path, hiding one of the same name. */

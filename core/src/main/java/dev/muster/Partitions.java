@@ -3,7 +3,6 @@ package dev.muster;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceEvent;
 import dev.muster.memory.DeviceStream;
-import dev.muster.memory.MemoryKind;
 import dev.muster.partition.Division;
 import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
@@ -79,20 +78,12 @@ public final class Partitions {
         if (index != current) {
             for (DeviceStream old : streamsOf(current())) {
                 try (DeviceEvent drained = old.record()) {
-                    streamsOf(next).forEach(stream -> follow(stream, old, drained));
+                    streamsOf(next).forEach(stream -> stream.waitFor(drained));
                 }
             }
             current = index;
         }
         return next;
-    }
-
-    private static void follow(DeviceStream stream, DeviceStream old, DeviceEvent drained) {
-        stream.waitFor(drained);
-        if (stream.kind() == MemoryKind.HOST) {
-            // A failure on a GPU stops all its streams. One on the host must be handed on, or its output would be sent.
-            stream.enqueue(old::check);
-        }
     }
 
     /**

@@ -8,7 +8,8 @@ import dev.muster.provider.MusterException;
  *
  * <p>Work that fails does not stop the work behind it. The first failure is kept until {@link #synchronize} throws it.
  * Until then collectives fail rather than send what may be wrong: on the host those that the stream reaches, and on a
- * device those that are enqueued once the failure is known. An event does not carry a failure to another stream.
+ * device those that are enqueued once the failure is known. On the host, a stream that waits for an event
+ * takes over the failure that the event's stream kept at that point.
  */
 public interface DeviceStream extends LocalOperations, AutoCloseable {
     /** Returns the kind of memory that the stream works on. */

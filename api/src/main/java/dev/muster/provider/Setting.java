@@ -1,6 +1,7 @@
 package dev.muster.provider;
 
 import java.nio.file.Path;
+import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -41,6 +42,19 @@ public final class Setting<T> {
     public static Setting<Integer> ofInt(String variable, int min, int max) {
         String expected = "a whole number from " + min + " to " + max;
         return new Setting<>(variable, Integer.class, Integer::valueOf, n -> n >= min && n <= max, expected);
+    }
+
+    /** Declares a switch, whose variable is {@code 1} or {@code true}, or else {@code 0} or {@code false}. */
+    public static Setting<Boolean> ofBoolean(String variable) {
+        return new Setting<>(variable, Boolean.class, Setting::parseBoolean, _ -> true, "1, true, 0 or false");
+    }
+
+    private static boolean parseBoolean(String text) {
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "1", "true" -> true;
+            case "0", "false" -> false;
+            default -> throw new IllegalArgumentException(text);
+        };
     }
 
     /** Declares a file or directory. */

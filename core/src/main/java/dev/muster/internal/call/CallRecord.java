@@ -22,6 +22,7 @@ final class CallRecord implements Call {
     private boolean started;
     private long startedAt;
     private @Nullable DeviceStream stream;
+    private @Nullable Runnable watch;
 
     CallRecord(Endpoint endpoint) {
         this.endpoint = endpoint;
@@ -145,6 +146,14 @@ final class CallRecord implements Call {
     @Override
     public void checkAborted() {
         endpoint.checkAborted();
+        if (watch != null) {
+            watch.run();
+        }
+    }
+
+    /** Sets what else may end the backend's waits, by throwing, or removes it. */
+    void setWatch(@Nullable Runnable watch) {
+        this.watch = watch;
     }
 
     @Override

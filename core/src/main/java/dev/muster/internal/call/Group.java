@@ -24,6 +24,15 @@ public record Group(
         return members.size();
     }
 
+    /** Returns this group with one more promise. */
+    public Group promising(Capabilities.Property property) {
+        Capabilities.Builder more = Capabilities.builder().properties(property);
+        capabilities.types().forEach(more::types);
+        capabilities.reductions().forEach(more::reductions);
+        capabilities.properties().forEach(more::properties);
+        return new Group(name, members, rank, backend, more.build(), device, timeout);
+    }
+
     int worldRank() {
         return members.get(rank);
     }

@@ -1,8 +1,6 @@
 package dev.muster.internal.call;
 
 import dev.muster.collective.Operation;
-import dev.muster.memory.DataType;
-import dev.muster.memory.ReduceOp;
 import java.util.Arrays;
 import java.util.StringJoiner;
 
@@ -23,10 +21,7 @@ final class History {
     void add(CallRecord call) {
         Entry entry = entries[(int) (calls++ % DEPTH)];
         entry.sequence = call.sequence();
-        entry.operation = call.operation();
-        entry.type = call.type();
-        entry.reduceOp = call.reduceOp();
-        entry.root = call.root();
+        entry.signature.set(call);
         entry.bytes = call.arguments().bytes();
     }
 
@@ -41,25 +36,15 @@ final class History {
     }
 
     private static final class Entry {
+        final Signature signature = new Signature();
         long sequence;
-        Operation operation = Operation.BARRIER;
-        DataType type = DataType.UINT8;
-        ReduceOp reduceOp = ReduceOp.SUM;
-        int root;
         long bytes;
 
         @Override
         public String toString() {
-            String call = "#" + sequence + " " + operation;
-            String data = call + "(" + bytes / type.bytes() + " " + type;
-            return switch (operation) {
-                case EXCHANGE -> "exchange(" + bytes + " bytes)";
-                case BARRIER -> call;
-                case ALL_REDUCE, REDUCE_SCATTER -> data + ", " + reduceOp + ")";
-                case REDUCE -> data + ", " + reduceOp + ", root " + root + ")";
-                case BROADCAST, GATHER, SCATTER -> data + ", root " + root + ")";
-                case ALL_GATHER, ALL_TO_ALL, REGISTER -> data + ")";
-            };
+            return signature.operation() == Operation.EXCHANGE
+                    ? "exchange(" + bytes + " bytes)"
+                    : "#" + sequence + " " + signature;
         }
     }
 }

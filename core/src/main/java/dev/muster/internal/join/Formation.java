@@ -1,27 +1,36 @@
 package dev.muster.internal.join;
 
+import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.GroupContext;
+import dev.muster.internal.call.CheckedCollective;
 import dev.muster.internal.call.Group;
 import dev.muster.internal.compose.SoloCollective;
 import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Availability;
 import dev.muster.provider.RankContext;
+import dev.muster.provider.Setting;
 import dev.muster.provider.UnavailableException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Forms one group. Its members first compare the backends that they have, then try the common ones, best first, until
  * one opens on all of them.
  */
 public final class Formation {
+    /** Whether calls are compared on backends that do not detect a mismatch. */
+    public static final Setting<Boolean> CHECK_CALLS = Setting.ofBoolean("MUSTER_CHECK");
+
     private final World world;
     private final String name;
     private final List<Integer> members;
@@ -30,6 +39,19 @@ public final class Formation {
 
     /** A group and this member's end of its backend. */
     public record Formed(Group group, Collective collective) {}
+
+    /** What a member brings: whether it wants calls checked, the backend that it asks for if any, and those it has. */
+    private record Offer(boolean checked, String requested, List<String> backends) {
+        byte[] encode() {
+            return Wire.lines(Stream.concat(Stream.of(String.valueOf(checked), requested), backends.stream())
+                    .toList());
+        }
+
+        static Offer decode(byte[] value) {
+            List<String> lines = Wire.lines(value);
+            return new Offer(Boolean.parseBoolean(lines.getFirst()), lines.get(1), lines.subList(2, lines.size()));
+        }
+    }
 
     public Formation(World world, String name, List<Integer> members, MemoryKind kind) {
         this.world = world;
@@ -41,21 +63,30 @@ public final class Formation {
 
     /** Forms the group; {@code generation} counts the earlier attempts, so that no two share a part of the store. */
     public Formed form(int generation) {
+        return form(generation, true);
+    }
+
+    private Formed form(int generation, boolean mayCheck) {
         String place = path + "/" + generation;
         Meeting agreement = new Meeting(world, place + "/backends", members, "form group '" + name + "'");
-        List<CollectiveProvider> candidates = agreeOnCandidates(agreement);
+        Offer agreed = agree(agreement);
+        List<CollectiveProvider> candidates =
+                agreed.backends().stream().map(world.backends()::named).toList();
         if (generation > 0 && members.size() > 1 && members.getFirst() == world.rank()) {
             world.store().discard(path + "/" + (generation - 1));
         }
         List<String> reasons = new ArrayList<>();
         for (CollectiveProvider candidate : candidates) {
             Meeting meeting = agreement.followedBy(place + "/" + reasons.size());
+            Formed formed;
             try {
-                return meeting.together(() -> open(candidate, meeting));
+                formed = meeting.together(() -> open(candidate, meeting));
             } catch (UnavailableException e) {
                 reasons.add(candidate.name() + ": " + e.getMessage());
                 System.getLogger("dev.muster").log(Level.DEBUG, "Group {0} cannot use {1}", name, reasons.getLast());
+                continue;
             }
+            return mayCheck && agreed.checked() ? checked(formed, generation) : formed;
         }
         String problem = "no backend can serve group '" + name + "' on " + kind + " memory";
         throw Providers.unavailable(
@@ -63,30 +94,65 @@ public final class Formation {
                 reasons);
     }
 
-    private List<CollectiveProvider> agreeOnCandidates(Meeting meeting) {
-        Backends backends = world.backends();
-        List<String> offer = new ArrayList<>(List.of(backends.requested(kind).orElse("")));
-        backends.candidates(kind).forEach(provider -> offer.add(provider.name()));
-        List<List<String>> offers = meeting.together(() -> meeting.share(Wire.lines(offer))).stream()
-                .map(Wire::lines)
-                .toList();
-        List<String> first = offers.getFirst();
-        List<String> common = new ArrayList<>(first.subList(1, first.size()));
+    /** Returns what all members can do together. */
+    private Offer agree(Meeting meeting) {
+        List<byte[]> offers = meeting.together(() -> meeting.share(ownOffer().encode()));
+        Offer first = Offer.decode(offers.getFirst());
+        List<String> common = new ArrayList<>(first.backends());
+        boolean checked = first.checked();
         for (int i = 1; i < offers.size(); i++) {
-            if (!offers.get(i).getFirst().equals(first.getFirst())) {
+            if (Arrays.equals(offers.get(i), offers.getFirst())) {
+                continue;
+            }
+            Offer offer = Offer.decode(offers.get(i));
+            if (!offer.requested().equals(first.requested())) {
                 throw new CommunicationException(
                         Reason.MISMATCH,
                         List.of(members.get(i)),
-                        "cannot form group '" + name + "': " + wish(0, first) + ", but " + wish(i, offers.get(i)));
+                        "cannot form group '" + name + "': " + wish(0, first) + ", but " + wish(i, offer));
             }
-            common.retainAll(offers.get(i));
+            common.retainAll(offer.backends());
+            checked |= offer.checked();
         }
-        return common.stream().map(backends::named).toList();
+        return new Offer(checked, first.requested(), common);
     }
 
-    private String wish(int member, List<String> offer) {
-        String asked = offer.getFirst();
+    private Offer ownOffer() {
+        Backends backends = world.backends();
+        return new Offer(
+                world.settings().get(CHECK_CALLS).orElse(false),
+                backends.requested(kind).orElse(""),
+                backends.candidates(kind).stream().map(CollectiveProvider::name).toList());
+    }
+
+    private String wish(int member, Offer offer) {
+        String asked = offer.requested();
         return "rank " + members.get(member) + " asks for " + (asked.isEmpty() ? "any backend" : "'" + asked + "'");
+    }
+
+    private Formed checked(Formed formed, int generation) {
+        Group group = formed.group();
+        if (group.capabilities().properties().contains(Property.MISMATCH_DETECTION)) {
+            return formed;
+        }
+        Collective collective = formed.collective();
+        if (members.size() > 1) {
+            try {
+                collective = new CheckedCollective(group, collective, escort(generation));
+            } catch (RuntimeException e) {
+                collective.close();
+                throw e;
+            }
+        }
+        return new Formed(group.promising(Property.MISMATCH_DETECTION), collective);
+    }
+
+    private @Nullable Collective escort(int generation) {
+        return kind == MemoryKind.HOST
+                ? null
+                : new Formation(world, name + " (checks of " + kind + " calls)", members, MemoryKind.HOST)
+                        .form(generation, false)
+                        .collective();
     }
 
     private Formed open(CollectiveProvider provider, Meeting meeting) {

@@ -23,6 +23,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StreamTest {
     /** Holds a stream up until the returned future is completed. */
@@ -116,6 +118,34 @@ class StreamTest {
             var _ = gate.completeOnTimeout(null, 50, TimeUnit.MILLISECONDS);
             consumer.synchronize();
             assertThat(sum).containsExactly(7);
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anEventCarriesAFailureBeforeItButNoneAfterIt(boolean alreadyPassed) {
+        Simulation.of(1).run(rank -> {
+            DeviceStream producer = rank.newStream();
+            DeviceStream early = rank.newStream();
+            DeviceStream late = rank.newStream();
+            CompletableFuture<Void> gate = block(producer);
+            DeviceEvent before = producer.record();
+            producer.enqueue(() -> {
+                throw new IllegalStateException("bad kernel");
+            });
+            DeviceEvent after = producer.record();
+            if (alreadyPassed) {
+                gate.complete(null);
+                after.synchronize();
+            }
+            early.waitFor(before);
+            late.waitFor(after);
+            rank.world().on(late).barrier();
+            gate.complete(null);
+
+            early.synchronize();
+            assertFails(rank.world()::synchronize, Reason.BACKEND, 0).hasMessageContaining("bad kernel");
+            assertThatIllegalStateException().isThrownBy(late::synchronize).withMessage("bad kernel");
         });
     }
 

@@ -21,6 +21,10 @@ final class HostStream implements DeviceStream {
     private final Thread thread;
     private final Object lock = new Object();
     private final Queue<Runnable> tasks = new ArrayDeque<>();
+
+    /** The events that the stream has yet to pass, in order. */
+    private final Queue<Event> ahead = new ArrayDeque<>();
+
     private long enqueued;
     private long finished;
     private boolean closed;
@@ -49,6 +53,9 @@ final class HostStream implements DeviceStream {
             synchronized (lock) {
                 failure = failure == null ? thrown : failure;
                 finished++;
+                while (!ahead.isEmpty() && ahead.element().position == finished) {
+                    ahead.remove().carried = failure;
+                }
                 lock.notifyAll();
             }
         }
@@ -145,7 +152,13 @@ final class HostStream implements DeviceStream {
     @Override
     public DeviceEvent record() {
         synchronized (lock) {
-            return new Event(enqueued);
+            Event event = new Event(enqueued);
+            if (finished == enqueued) {
+                event.carried = failure;
+            } else {
+                ahead.add(event);
+            }
+            return event;
         }
     }
 
@@ -154,14 +167,23 @@ final class HostStream implements DeviceStream {
         if (event.kind() != MemoryKind.HOST) {
             throw new IllegalArgumentException("a host stream cannot wait for a " + event.kind() + " event");
         }
-        if (!event.isComplete()) {
-            enqueue(event::synchronize);
+        if (!event.isComplete() || carriedBy(event) != null) {
+            enqueue(() -> {
+                event.synchronize();
+                rethrow(carriedBy(event));
+            });
         }
+    }
+
+    private static @Nullable Throwable carriedBy(DeviceEvent completed) {
+        return completed instanceof Event own ? own.carried : null;
     }
 
     @Override
     public boolean isIdle() {
-        return record().isComplete();
+        synchronized (lock) {
+            return finished == enqueued;
+        }
     }
 
     @Override
@@ -235,6 +257,9 @@ final class HostStream implements DeviceStream {
 
     private final class Event implements DeviceEvent {
         private final long position;
+
+        /** The failure that the stream kept when it passed this point. */
+        private volatile @Nullable Throwable carried;
 
         Event(long position) {
             this.position = position;

@@ -1,0 +1,195 @@
+package dev.muster.internal.call;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.muster.collective.Batch;
+import dev.muster.collective.Batch.Transfer;
+import dev.muster.collective.Call;
+import dev.muster.collective.Collective;
+import dev.muster.collective.CommunicationException;
+import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.collective.Operation;
+import dev.muster.internal.call.Notes.Note;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Compares a member's calls with its peers' by trading {@link Notes} on host memory, and throws if they differ. */
+final class CallComparison {
+    private static final String SEND = "send(";
+
+    private final List<Integer> members;
+    private final int self;
+    private final Collective carrier;
+    private final Notes notes = new Notes();
+    private final Batch batch = new Batch();
+
+    CallComparison(Group group, Collective carrier) {
+        members = group.members();
+        self = group.rank();
+        this.carrier = carrier;
+    }
+
+    /** Compares a collective call with those of all peers. Every member has the same notes, and comes to one verdict. */
+    void compare(Call call) {
+        String own = describe(call);
+        boolean byPairs = call.isUneven() && call.operation() == Operation.ALL_TO_ALL;
+        SortedMap<Integer, Note> calls =
+                trade(call, peer -> new Note(own, byPairs ? call.sourceBlocks().count(peer) : 0));
+        checkSame(calls);
+        if (byPairs) {
+            comparePairs(call, calls);
+        }
+    }
+
+    /** Only its receiver sees that a block has the wrong size, so a second round tells the others. */
+    private void comparePairs(Call call, SortedMap<Integer, Note> sent) {
+        Call.Blocks expected = call.destinationBlocks();
+        Note complaint = sent.entrySet().stream()
+                .filter(block -> block.getValue().number() != expected.count(block.getKey()))
+                .map(block -> new Note(
+                        "in all-to-all, %s sends %s %s to %s, which expects %s"
+                                .formatted(
+                                        rank(block.getKey()),
+                                        block.getValue().number(),
+                                        call.type(),
+                                        rank(self),
+                                        expected.count(block.getKey())),
+                        block.getKey()))
+                .findFirst()
+                .orElse(new Note("", 0));
+        trade(call, _ -> complaint).forEach((receiver, note) -> {
+            if (!note.text().isEmpty()) {
+                throw mismatch(List.of((int) note.number(), receiver), note.text());
+            }
+        });
+    }
+
+    /** Sends each peer a note and returns theirs, and the one that this member would send itself. */
+    private SortedMap<Integer, Note> trade(Call call, IntFunction<Note> noteFor) {
+        batch.clear();
+        notes.reset(2 * members.size());
+        Map<Integer, Integer> slots = new LinkedHashMap<>();
+        for (int peer = 0; peer < members.size(); peer++) {
+            if (peer != self) {
+                notes.send(noteFor.apply(peer), peer, batch);
+                slots.put(peer, notes.receive(peer, batch));
+            }
+        }
+        // A peer that only sends takes no note, so the batch would not end.
+        run(
+                call,
+                () -> slots.forEach((peer, slot) -> notes.read(slot)
+                        .filter(note -> note.text().startsWith(SEND))
+                        .ifPresent(note -> {
+                            throw differs(peer, note.text(), describe(call));
+                        })));
+        SortedMap<Integer, Note> traded = new TreeMap<>(Map.of(self, noteFor.apply(self)));
+        slots.forEach((peer, slot) -> traded.put(peer, notes.read(slot).orElseThrow()));
+        return traded;
+    }
+
+    /** Blames those that differ from the most common call. */
+    private void checkSame(SortedMap<Integer, Note> calls) {
+        Map<String, List<Integer>> callers = calls.entrySet().stream()
+                .collect(groupingBy(
+                        entry -> entry.getValue().text(),
+                        LinkedHashMap::new,
+                        Collectors.mapping(Map.Entry::getKey, Collectors.toList())));
+        if (callers.size() > 1) {
+            var common = Collections.max(
+                    callers.entrySet(),
+                    Comparator.comparingInt(entry -> entry.getValue().size()));
+            int witness = common.getValue().getFirst();
+            String agreed = common.getKey();
+            callers.remove(agreed);
+            var odd = callers.entrySet().iterator().next();
+            throw mismatch(
+                    callers.values().stream().flatMap(List::stream).toList(),
+                    called(witness, agreed) + ", but " + called(odd.getValue().getFirst(), odd.getKey()));
+        }
+    }
+
+    /**
+     * Compares each receive with the send that it meets. The notes mirror the transfers one for one, so they wait for
+     * each other only where the transfers do.
+     *
+     * @param withData whether the carrier moves the data too, each transfer behind its note
+     */
+    void compare(Call call, Batch transfers, boolean withData) {
+        batch.clear();
+        notes.reset(transfers.size());
+        List<Runnable> checks = new ArrayList<>();
+        for (int i = 0; i < transfers.size(); i++) {
+            Transfer transfer = transfers.get(i);
+            int peer = transfer.peer();
+            String data = transfer.count() + " " + transfer.buffer().type() + ")";
+            if (transfer.isSend()) {
+                notes.send(new Note(SEND + data, 0), peer, batch);
+            } else {
+                int slot = notes.receive(peer, batch);
+                checks.add(() -> notes.read(slot)
+                        .filter(note -> !note.text().equals(SEND + data))
+                        .ifPresent(note -> {
+                            throw differs(peer, note.text(), "receive(" + data);
+                        }));
+            }
+            if (withData) {
+                batch.add(transfer);
+            }
+        }
+        run(call, () -> checks.forEach(Runnable::run));
+    }
+
+    /** Runs the batch, and checks what has arrived: while it waits, and at its end, be that a failure. */
+    private void run(Call call, Runnable checkArrivals) {
+        CallRecord record = (CallRecord) call;
+        record.setWatch(checkArrivals);
+        try {
+            carrier.exchange(call, batch);
+        } catch (RuntimeException e) {
+            checkArrivals.run();
+            throw e;
+        } finally {
+            record.setWatch(null);
+            batch.clear();
+        }
+        checkArrivals.run();
+    }
+
+    private String describe(Call call) {
+        String signature = new Signature().set(call).toString();
+        if (!call.isUneven() || call.operation() == Operation.ALL_TO_ALL) {
+            return signature;
+        }
+        Call.Blocks blocks = call.operation() == Operation.ALL_GATHER ? call.destinationBlocks() : call.sourceBlocks();
+        List<Long> counts =
+                IntStream.range(0, members.size()).mapToObj(blocks::count).toList();
+        return signature + " with counts " + Notes.abridge(counts.toString());
+    }
+
+    private CommunicationException differs(int peer, String theirs, String own) {
+        return mismatch(List.of(peer, self), called(peer, theirs) + ", but " + called(self, own));
+    }
+
+    private CommunicationException mismatch(List<Integer> culprits, String message) {
+        return new CommunicationException(
+                Reason.MISMATCH, culprits.stream().map(members::get).toList(), message);
+    }
+
+    private String called(int member, String call) {
+        return rank(member) + " called " + call;
+    }
+
+    private String rank(int member) {
+        return "rank " + members.get(member);
+    }
+}

@@ -1,0 +1,122 @@
+package dev.muster.internal.call;
+
+import dev.muster.collective.Batch;
+import dev.muster.collective.Call;
+import dev.muster.collective.Collective;
+import dev.muster.collective.CommunicationException;
+import dev.muster.collective.ForwardingCollective;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The checking mode: adds mismatch detection to a backend. A collective call reaches the backend only once all members
+ * are known to make the same. Sends and receives are compared as they run, because a batch that first waited for all of
+ * its peers could deadlock where the program does not.
+ *
+ * <p>A backend for host memory carries the comparison itself. One for device memory only enqueues, so it gets an escort
+ * on host memory: that neither waits for the engine's stream nor ends up in a graph.
+ */
+public final class CheckedCollective extends ForwardingCollective {
+    private final @Nullable Collective escort;
+    private final CallComparison comparison;
+
+    /** Wraps a backend, and takes over its escort if it needs one. */
+    public CheckedCollective(Group group, Collective backend, @Nullable Collective escort) {
+        super(backend);
+        this.escort = escort;
+        comparison = new CallComparison(group, escort == null ? backend : escort);
+    }
+
+    @Override
+    public void exchange(Call call, Batch batch) {
+        if (escort != null) {
+            super.exchange(call, batch);
+        }
+        comparison.compare(call, batch, escort == null);
+    }
+
+    @Override
+    public void allReduce(Call call) {
+        comparison.compare(call);
+        super.allReduce(call);
+    }
+
+    @Override
+    public void reduce(Call call) {
+        comparison.compare(call);
+        super.reduce(call);
+    }
+
+    @Override
+    public void broadcast(Call call) {
+        comparison.compare(call);
+        super.broadcast(call);
+    }
+
+    @Override
+    public void allGather(Call call) {
+        comparison.compare(call);
+        super.allGather(call);
+    }
+
+    @Override
+    public void reduceScatter(Call call) {
+        comparison.compare(call);
+        super.reduceScatter(call);
+    }
+
+    @Override
+    public void allToAll(Call call) {
+        comparison.compare(call);
+        super.allToAll(call);
+    }
+
+    @Override
+    public void gather(Call call) {
+        comparison.compare(call);
+        super.gather(call);
+    }
+
+    @Override
+    public void scatter(Call call) {
+        comparison.compare(call);
+        super.scatter(call);
+    }
+
+    @Override
+    public void barrier(Call call) {
+        comparison.compare(call);
+        super.barrier(call);
+    }
+
+    @Override
+    public void register(Call call) {
+        comparison.compare(call);
+        super.register(call);
+    }
+
+    @Override
+    public void check() {
+        if (escort != null) {
+            escort.check();
+        }
+        super.check();
+    }
+
+    @Override
+    public void abort(CommunicationException cause) {
+        try {
+            if (escort != null) {
+                escort.abort(cause);
+            }
+        } finally {
+            super.abort(cause);
+        }
+    }
+
+    @Override
+    public void close() {
+        try (escort) {
+            super.close();
+        }
+    }
+}
