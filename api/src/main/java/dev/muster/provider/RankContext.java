@@ -1,5 +1,6 @@
 package dev.muster.provider;
 
+import java.time.Duration;
 import java.util.function.Supplier;
 
 /** What a provider knows of the rank that it serves. Muster implements it; it is safe for concurrent use. */
@@ -15,6 +16,9 @@ public interface RankContext {
 
     /** Returns the rank's settings. */
     Settings settings();
+
+    /** Returns how long joining, forming a group or a call may take. */
+    Duration timeout();
 
     /**
      * Returns this rank's one instance of a class, made by {@code factory} at the first request. This is where a

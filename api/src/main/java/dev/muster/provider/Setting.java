@@ -24,6 +24,9 @@ public final class Setting<T> {
     /** The directory for memory that processes share: by default {@code /dev/shm}, else the temporary one. */
     public static final Setting<Path> SHARED_MEMORY_DIRECTORY = ofPath("MUSTER_SHM_DIR");
 
+    /** The job's secret. Where it is set, a port that Muster opens admits only those who prove that they have it. */
+    public static final Setting<String> SECRET = ofString("MUSTER_SECRET");
+
     private final String variable;
     private final Class<T> type;
     private final Function<String, T> parser;

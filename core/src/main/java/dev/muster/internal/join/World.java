@@ -1,5 +1,6 @@
 package dev.muster.internal.join;
 
+import dev.muster.collective.CommunicationException;
 import dev.muster.internal.rendezvous.MemoryRendezvous;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceProvider;
@@ -143,7 +144,8 @@ public final class World implements RankContext, AutoCloseable {
         return request.settings();
     }
 
-    Duration timeout() {
+    @Override
+    public Duration timeout() {
         return request.timeout();
     }
 
@@ -178,8 +180,16 @@ public final class World implements RankContext, AutoCloseable {
     @Override
     public synchronized void close() {
         refuseRequests();
-        owned.push(() -> store.put(epoch + "/left/" + rank(), new byte[0]));
+        owned.push(this::announceLeaving);
         releaseAll();
+    }
+
+    private void announceLeaving() {
+        try {
+            store.put(epoch + "/left/" + rank(), new byte[0]);
+        } catch (CommunicationException e) {
+            System.getLogger("dev.muster").log(Level.DEBUG, "The store has gone, so nobody waits there", e);
+        }
     }
 
     private void releaseAll() {

@@ -130,6 +130,6 @@ final class Attachment {
     private UnavailableException notShared(int member) {
         return new UnavailableException("the memory of rank " + group.members().get(member) + " cannot be reached in "
                 + directory.path().getParent() + "; run the group as one user on one host, with one "
-                + Setting.SHARED_MEMORY_DIRECTORY);
+                + Setting.SHARED_MEMORY_DIRECTORY + "; across hosts use tcp, or mpi from muster-backend-panama");
     }
 }
