@@ -1,5 +1,6 @@
 package dev.muster.cli.internal.rehearse;
 
+import com.google.inject.Inject;
 import dev.muster.Communicator;
 import dev.muster.Plan;
 import dev.muster.Rank;
@@ -15,7 +16,6 @@ import dev.muster.cli.internal.rehearse.sharded.ShardedTransformer;
 import dev.muster.cli.internal.rehearse.sharded.Site;
 import dev.muster.context.ContextParallel;
 import dev.muster.mapping.Axis;
-import dev.muster.memory.MemoryKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -35,12 +35,13 @@ final class Rehearsal {
     private final List<ContextParallel> scanners = new ArrayList<>();
     private List<Turn> turns = List.of();
 
-    Rehearsal(Plan plan, Rank rank, MemoryKind kind, Meter meter, Output output) {
+    @Inject
+    Rehearsal(Plan plan, Rank rank, Site site, Meter meter, Output output) {
         this.plan = plan;
         this.rank = rank;
+        this.site = site;
         this.meter = meter;
         this.output = output;
-        site = new Site(rank, kind);
     }
 
     RankReport run() throws InterruptedException {

@@ -61,7 +61,7 @@ public final class RehearseCommand implements Callable<Integer> {
         plan.warnings().forEach(warning -> output.note("warning: " + warning));
         RankReport own;
         try {
-            own = new Rehearsal(plan, rank, kind, meter, output).run();
+            own = new RehearsalModule(rank, kind, meter, output).rehearse();
         } catch (IllegalArgumentException e) {
             // The user's input was accepted, so what a call refuses came out of an earlier call.
             throw Failure.ofRun("the rehearsal failed on rank " + rank.rank() + ": " + e.getMessage());

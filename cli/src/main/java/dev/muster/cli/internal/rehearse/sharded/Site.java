@@ -1,5 +1,9 @@
 package dev.muster.cli.internal.rehearse.sharded;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.inject.Inject;
+import com.google.inject.Provider;
 import dev.muster.Communicator;
 import dev.muster.Rank;
 import dev.muster.cli.internal.rehearse.model.Architecture;
@@ -10,6 +14,7 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -17,26 +22,29 @@ import org.jspecify.annotations.Nullable;
 public final class Site {
     private final Rank rank;
     private final MemoryKind kind;
+    private final Map<Axis, Provider<Communicator>> groups;
     private final Optional<String> name;
     private final Wire wire;
     private @Nullable ContextParallel context;
     private @Nullable ContextParallel scanner;
 
     /** Creates a site on the rank's ordinary communicators. */
-    public Site(Rank rank, MemoryKind kind) {
-        this(rank, kind, Optional.empty());
+    @Inject
+    Site(Rank rank, MemoryKind kind, Map<Axis, Provider<Communicator>> groups) {
+        this(rank, kind, groups, Optional.empty());
     }
 
-    private Site(Rank rank, MemoryKind kind, Optional<String> name) {
+    private Site(Rank rank, MemoryKind kind, Map<Axis, Provider<Communicator>> groups, Optional<String> name) {
         this.rank = rank;
         this.kind = kind;
+        this.groups = groups;
         this.name = name;
         wire = new Wire(device());
     }
 
     /** Returns a site that may be in use at the same time as this one. */
     public Site named(String name) {
-        return new Site(rank, kind, Optional.of(name));
+        return new Site(rank, kind, groups, Optional.of(name));
     }
 
     public Wire wire() {
@@ -56,7 +64,9 @@ public final class Site {
     }
 
     public Communicator group(Axis axis) {
-        return group(axis.key(), rank.mapping().group(axis, rank.rank()));
+        return name.isEmpty()
+                ? requireNonNull(groups.get(axis)).get()
+                : group(axis.key(), rank.mapping().group(axis, rank.rank()));
     }
 
     public Communicator stageGroup(String stage) {
