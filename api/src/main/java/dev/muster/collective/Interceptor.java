@@ -1,0 +1,37 @@
+package dev.muster.collective;
+
+import dev.muster.memory.Device;
+import dev.muster.memory.MemoryKind;
+import dev.muster.provider.Provider;
+import dev.muster.provider.RankContext;
+import java.util.List;
+import java.util.function.Supplier;
+
+/**
+ * Stands between a rank and whichever backends and devices it chooses, in order to watch or disturb them. It takes no
+ * part in the choice, and peers need not have it. An interceptor is passed in when a rank joins, and never found on
+ * the class path; of several, the later ones wrap the earlier.
+ */
+public interface Interceptor extends Provider {
+    /** Forms a group by calling {@code formation} once, which waits for all members. */
+    default <T> T form(Membership group, Supplier<T> formation) {
+        return formation.get();
+    }
+
+    /** Returns what gets the calls of a group that has just been formed, in place of its backend. */
+    default Collective wrap(Membership group, Capabilities capabilities, Collective backend) {
+        return backend;
+    }
+
+    /** Returns what the rank uses in place of a device that has just been opened. */
+    default Device wrap(RankContext rank, Device device) {
+        return device;
+    }
+
+    /**
+     * One rank's request for a group. The name, the members and the kind together tell the group from all others.
+     *
+     * @param members world ranks, in group order
+     */
+    record Membership(RankContext rank, String name, List<Integer> members, MemoryKind kind) {}
+}
