@@ -1,0 +1,48 @@
+package dev.muster.it.packaging;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.it.packaging.Libraries.Place;
+import dev.muster.it.packaging.Libraries.Program;
+import dev.muster.it.packaging.program.Injected;
+import dev.muster.it.packaging.program.Plain;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Programs on the class path and on the module path. All that they print is compared, so a warning fails a test. */
+class PathsTest {
+    @TempDir
+    Path directory;
+
+    @Test
+    void bothPathsGiveTheSameBackendsWithoutGuiceOrAFlag() throws Exception {
+        Program program =
+                Libraries.muster().compile(directory, Plain.class, "uses dev.muster.collective.CollectiveProvider;");
+        assertThat(program.path()).doesNotContain("guice", "guava");
+
+        List<String> lines = program.run(Place.CLASS_PATH, List.of(), Map.of(), "cpu");
+        assertThat(lines).hasSize(2).endsWith("[cpu 3, cpu 3]");
+        assertThat(lines.getFirst()).contains("cpu", "cuda-ipc");
+        assertThat(program.run(Place.MODULE_PATH, List.of(), Map.of(), "cpu")).isEqualTo(lines);
+    }
+
+    @Test
+    void guiceInjectsWithoutAWarning() throws Exception {
+        // Guice's jar has no descriptor, so whoever requires it also requires the modules that it needs.
+        Program program = Libraries.muster()
+                .and("com/google/inject", "guava/guava", "failureaccess", "jakarta.inject-api", "aopalliance")
+                .compile(
+                        directory,
+                        Injected.class,
+                        "requires com.google.guice; requires com.google.common; requires jakarta.inject;");
+
+        for (Place place : Place.values()) {
+            assertThat(program.run(place, List.of(), Map.of()))
+                    .as("on the %s", place)
+                    .containsExactly("dense.tp");
+        }
+    }
+}
