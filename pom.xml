@@ -24,6 +24,7 @@
     <module>backend-panama</module>
     <module>testkit</module>
     <module>cli</module>
+    <module>examples</module>
     <module>integration-tests</module>
   </modules>
 
@@ -152,6 +153,8 @@
             <systemPropertyVariables>
               <muster.root>${maven.multiModuleProjectDirectory}</muster.root>
               <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>
+              <!-- Else Guice calls sun.misc.Unsafe, of which the JVM warns. -->
+              <guice_bytecode_gen_option>DISABLED</guice_bytecode_gen_option>
             </systemPropertyVariables>
           </configuration>
         </plugin>

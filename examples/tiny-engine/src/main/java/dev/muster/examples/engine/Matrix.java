@@ -1,0 +1,61 @@
+package dev.muster.examples.engine;
+
+import dev.muster.Communicator;
+import java.util.Arrays;
+import java.util.random.RandomGenerator;
+
+/** Weights, with one row for each output. Immutable. */
+final class Matrix {
+    private final double[][] rows;
+
+    private Matrix(double[][] rows) {
+        this.rows = rows;
+    }
+
+    /** Stands in for reading a checkpoint: every rank draws the same whole matrix, and then keeps its shard. */
+    static Matrix random(int outputs, int inputs, RandomGenerator checkpoint) {
+        double bound = Math.sqrt(3.0 / inputs);
+        double[][] rows = new double[outputs][];
+        Arrays.setAll(rows, _ -> checkpoint.doubles(inputs, -bound, bound).toArray());
+        return new Matrix(rows);
+    }
+
+    /** Returns the rows of this rank's share of the outputs. */
+    Matrix shardRows(Communicator group) {
+        int share = share(rows.length, group);
+        return new Matrix(Arrays.copyOfRange(rows, group.rank() * share, (group.rank() + 1) * share));
+    }
+
+    /** Returns the columns of this rank's share of the inputs. */
+    Matrix shardColumns(Communicator group) {
+        int share = share(rows[0].length, group);
+        return new Matrix(Arrays.stream(rows)
+                .map(row -> Arrays.copyOfRange(row, group.rank() * share, (group.rank() + 1) * share))
+                .toArray(double[][]::new));
+    }
+
+    private static int share(int length, Communicator group) {
+        if (length % group.size() != 0) {
+            throw new IllegalArgumentException(group.name() + "=" + group.size() + " must divide " + length);
+        }
+        return length / group.size();
+    }
+
+    double[] row(int index) {
+        return rows[index].clone();
+    }
+
+    double[] times(double[] input) {
+        return Arrays.stream(rows)
+                .mapToDouble(row -> dot(row, input, 0, input.length))
+                .toArray();
+    }
+
+    static double dot(double[] a, double[] b, int from, int to) {
+        double sum = 0;
+        for (int i = from; i < to; i++) {
+            sum += a[i] * b[i];
+        }
+        return sum;
+    }
+}
