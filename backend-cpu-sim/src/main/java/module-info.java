@@ -1,4 +1,4 @@
-/** Host memory, and collectives in shared memory between threads or processes. */
+/** Host memory; collectives in shared memory between threads or processes, and over TCP between hosts. */
 module dev.muster.cpu {
     requires dev.muster.api;
     requires java.logging;
@@ -6,7 +6,8 @@ module dev.muster.cpu {
     requires static jdk.incubator.vector;
 
     provides dev.muster.collective.CollectiveProvider with
-            dev.muster.cpu.internal.collective.CpuProvider;
+            dev.muster.cpu.internal.collective.CpuProvider,
+            dev.muster.cpu.internal.tcp.TcpProvider;
     provides dev.muster.memory.DeviceProvider with
             dev.muster.cpu.internal.device.HostDeviceProvider;
     provides dev.muster.partition.PartitionedStreamsProvider with
