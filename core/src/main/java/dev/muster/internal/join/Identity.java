@@ -31,6 +31,16 @@ public record Identity(int rank, int worldSize, int localRank) {
                 .findFirst();
     }
 
+    /** srun sets MPICH's rank but not its local rank, and so does a script that exports {@code RANK} under either. */
+    private static int localRank(int rank, int worldSize, Settings settings) {
+        return LAUNCHERS.stream()
+                .filter(launcher -> settings.get(launcher.size()).equals(Optional.of(worldSize))
+                        && settings.get(launcher.rank()).equals(Optional.of(rank)))
+                .flatMap(launcher -> settings.get(launcher.localRank()).stream())
+                .findFirst()
+                .orElse(rank);
+    }
+
     private record Launcher(Setting<Integer> rank, Setting<Integer> size, Setting<Integer> localRank) {
         Launcher(String rank, String size, String localRank) {
             this(
@@ -45,7 +55,7 @@ public record Identity(int rank, int worldSize, int localRank) {
                 int number = settings.get(rank)
                         .orElseThrow(() -> new IllegalArgumentException(
                                 size + " is set but " + rank + " is not; set both or neither"));
-                return new Identity(number, worldSize, settings.get(localRank).orElse(number));
+                return new Identity(number, worldSize, Identity.localRank(number, worldSize, settings));
             });
         }
     }

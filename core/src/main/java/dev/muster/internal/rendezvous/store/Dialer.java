@@ -1,0 +1,203 @@
+package dev.muster.internal.rendezvous.store;
+
+import dev.muster.collective.CommunicationException;
+import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.internal.rendezvous.store.Secret.Side;
+import dev.muster.provider.MusterException;
+import dev.muster.provider.RankContext;
+import dev.muster.provider.Setting;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/** Gets one rank a connection to the store, waiting for the store to appear; or on rank 0, starting it. */
+final class Dialer {
+    /** An address that swallows packets must not keep the others of its name from being tried. */
+    private static final Duration ATTEMPT = Duration.ofSeconds(10);
+
+    /** A store that is just retiring frees its port within this time. Anything else that has the port will keep it. */
+    private static final Duration HANDOVER = Duration.ofSeconds(2);
+
+    private static final long SHORTEST_PAUSE_NANOS = 2_000_000;
+    private static final long LONGEST_PAUSE_NANOS = 250_000_000;
+
+    private final String host;
+    private final int port;
+    private final Role role;
+    private final RankContext rank;
+    private final Secret secret;
+
+    /** What a rank is to the store. */
+    enum Role {
+        /** A client of the store of torchrun's agent, which knows only PyTorch's part of the protocol. */
+        AGENT_CLIENT,
+        CLIENT,
+        HOST
+    }
+
+    Dialer(String host, int port, Role role, RankContext rank) {
+        this.host = host;
+        this.port = port;
+        this.role = role;
+        this.rank = rank;
+        secret = new Secret(rank.settings().get(Setting.SECRET).orElse(""));
+    }
+
+    Role role() {
+        return role;
+    }
+
+    Connection dial() {
+        long start = System.nanoTime();
+        while (true) {
+            try {
+                Duration limit = Collections.min(List.of(ATTEMPT, rank.timeout()));
+                Connection connection = role == Role.HOST ? host(limit) : callAny(limit);
+                connection.limit(rank.timeout());
+                return connection;
+            } catch (IOException e) {
+                if (role == Role.HOST
+                        && e instanceof BindException
+                        && (hasPassed(HANDOVER, start) || hasPassed(rank.timeout(), start))) {
+                    throw taken(e);
+                }
+                if (Thread.currentThread().isInterrupted() || hasPassed(rank.timeout(), start)) {
+                    throw unreachable(e);
+                }
+            }
+            LockSupport.parkNanos(
+                    Math.clamp((System.nanoTime() - start) / 4, SHORTEST_PAUSE_NANOS, LONGEST_PAUSE_NANOS));
+        }
+    }
+
+    private static boolean hasPassed(Duration time, long start) {
+        return Duration.ofNanos(System.nanoTime() - start).compareTo(time) >= 0;
+    }
+
+    private Connection callAny(Duration limit) throws IOException {
+        List<IOException> failures = new ArrayList<>();
+        for (InetAddress address : InetAddress.getAllByName(host)) {
+            try {
+                return call(new InetSocketAddress(address, port), limit);
+            } catch (IOException e) {
+                failures.add(e);
+            }
+        }
+        throw failures.getFirst();
+    }
+
+    private Connection host(Duration limit) throws IOException {
+        InetSocketAddress address = new InetSocketAddress(ownAddress(), port);
+        StoreServer server;
+        try {
+            server = StoreServer.start(address, secret, rank.worldSize(), rank.timeout());
+        } catch (BindException inUse) {
+            try {
+                return call(address, limit);
+            } catch (IOException e) {
+                inUse.addSuppressed(e);
+                throw inUse;
+            }
+        }
+        try {
+            return call(address, limit);
+        } catch (IOException | RuntimeException e) {
+            server.abandon();
+            throw e;
+        }
+    }
+
+    private InetAddress ownAddress() throws IOException {
+        for (InetAddress address : InetAddress.getAllByName(host)) {
+            if (address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null) {
+                return address;
+            }
+        }
+        throw new IllegalArgumentException(StoreRendezvousProvider.ADDRESS + " is '" + host
+                + "', but on rank 0 it must be one address of that rank's host, where it will listen");
+    }
+
+    private Connection call(InetSocketAddress address, Duration limit) throws IOException {
+        Connection connection = Connection.open(address, limit);
+        try {
+            connection.send(new Frame().code(Protocol.VALIDATE).int32(Protocol.MAGIC));
+            if (role != Role.AGENT_CLIENT) {
+                introduce(connection);
+            }
+            return connection;
+        } catch (IOException | RuntimeException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    private void introduce(Connection connection) throws IOException {
+        byte[] own = secret.nonce();
+        connection.send(new Frame().code(Protocol.CHALLENGE).blob(own));
+        byte[] other = connection.blob(Secret.NONCE_BYTES);
+        connection.send(new Frame()
+                .code(Protocol.PROVE)
+                .blob(secret.proof(Side.CLIENT, own, other))
+                .text(role == Role.HOST ? StoreServer.thisProcess() : ""));
+        byte verdict = connection.code();
+        if (verdict == Protocol.YES && secret.isProved(connection.blob(Secret.NONCE_BYTES), Side.SERVER, own, other)) {
+            return;
+        }
+        if (role == Role.HOST) {
+            throw taken(new ProtocolException("by the store of another job, or of another rank 0"));
+        }
+        throw new CommunicationException(
+                Reason.MISMATCH,
+                List.of(rank.rank()),
+                "rank " + rank.rank() + " and " + this + " have different secrets; give all ranks the same "
+                        + Setting.SECRET + ", and each job its own " + StoreRendezvousProvider.PORT);
+    }
+
+    private MusterException taken(IOException cause) {
+        return new MusterException(
+                "rank 0 cannot listen on " + host + ":" + port + ", which is taken (" + cause.getMessage()
+                        + "); give each job a free " + StoreRendezvousProvider.PORT,
+                cause);
+    }
+
+    private CommunicationException unreachable(IOException cause) {
+        return failure(
+                Reason.TIMEOUT,
+                "could not reach " + this + " within " + rank.timeout().toMillis() / 1000.0 + " s (" + cause
+                        + "); check that it has started, and that " + StoreRendezvousProvider.ADDRESS
+                        + " means the same address on all hosts",
+                cause);
+    }
+
+    /** Describes the end of a connection that this rank cannot do without. */
+    CommunicationException lost(IOException cause) {
+        return failure(
+                cause instanceof SocketTimeoutException ? Reason.TIMEOUT : Reason.PEER_DIED,
+                "lost " + this + " (" + cause.getMessage() + "); close and join again",
+                cause);
+    }
+
+    private CommunicationException failure(Reason reason, String predicate, IOException cause) {
+        String self = "rank " + rank.rank() + " ";
+        if (Thread.currentThread().isInterrupted()) {
+            return new CommunicationException(
+                    Reason.INTERRUPTED, List.of(rank.rank()), self + "was interrupted waiting for " + this, cause);
+        }
+        return new CommunicationException(
+                reason, role == Role.AGENT_CLIENT ? List.of() : List.of(0), self + predicate, cause);
+    }
+
+    @Override
+    public String toString() {
+        return (role == Role.AGENT_CLIENT ? "torchrun's" : "rank 0's") + " store at " + host + ":" + port;
+    }
+}

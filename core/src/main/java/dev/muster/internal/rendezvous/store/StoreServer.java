@@ -1,0 +1,201 @@
+package dev.muster.internal.rendezvous.store;
+
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.Inet4Address;
+import java.net.InetSocketAddress;
+import java.net.StandardProtocolFamily;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * The store that rank 0 hosts, on a thread of its own. Rank 0 uses it as any other client does.
+ *
+ * <p>Its <em>hosts</em> are the ranks 0 of this process's worlds. When the last has left, the server <em>retires</em>:
+ * it gives up the port, so that the next join can host anew, and drops the clients that have written nothing, which then
+ * look for that next store. It goes on serving the rest, who may have groups to form, and ends with the last of them.
+ * Should the JVM want to exit before, it is kept waiting, for one timeout at most.
+ */
+final class StoreServer {
+    /** Beyond the job's own connections; the oldest stranger then makes room. */
+    private static final int MOST_STRANGERS = 128;
+
+    private static final long PAUSE_AFTER_ERROR_NANOS = 10_000_000;
+
+    private final Table table = new Table();
+    private final Set<Session> sessions = new HashSet<>();
+    private final Set<Session> hosts = new HashSet<>();
+    private final SequencedSet<Session> strangers = new LinkedHashSet<>();
+    private final Secret secret;
+    private final int capacity;
+    private final Duration timeout;
+    private final ServerSocketChannel port;
+    private final Selector selector;
+    private final Thread thread;
+    private final Thread exitDelay;
+    private volatile boolean abandoned;
+
+    private StoreServer(InetSocketAddress address, Secret secret, int worldSize, Duration timeout) throws IOException {
+        this.secret = secret;
+        this.timeout = timeout;
+        capacity = MOST_STRANGERS + worldSize;
+        boolean v4 = address.getAddress() instanceof Inet4Address;
+        port = ServerSocketChannel.open(v4 ? StandardProtocolFamily.INET : StandardProtocolFamily.INET6);
+        try {
+            port.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(address, capacity);
+            selector = Selector.open();
+        } catch (IOException e) {
+            port.close();
+            throw e;
+        }
+        port.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
+        thread = Thread.ofPlatform().name("muster-store").daemon().unstarted(this::run);
+        exitDelay = Thread.ofPlatform().name("muster-store-exit").daemon().unstarted(this::awaitEnd);
+    }
+
+    static StoreServer start(InetSocketAddress address, Secret secret, int worldSize, Duration timeout)
+            throws IOException {
+        StoreServer server = new StoreServer(address, secret, worldSize, timeout);
+        server.thread.start();
+        return server;
+    }
+
+    /** Names this process among all that can reach the port; two containers may well have equal ids. */
+    static String thisProcess() {
+        ProcessHandle self = ProcessHandle.current();
+        return self.pid() + " " + self.info().startInstant().orElse(Instant.EPOCH);
+    }
+
+    /** Tells the server that the rank which started it will not come. */
+    void abandon() {
+        abandoned = true;
+        selector.wakeup();
+    }
+
+    private void run() {
+        try (selector;
+                port) {
+            while (port.isOpen() || !sessions.isEmpty()) {
+                selector.select();
+                for (SelectionKey key : List.copyOf(selector.selectedKeys())) {
+                    serve(key);
+                }
+                selector.selectedKeys().clear();
+                if (abandoned) {
+                    retireIfUnhosted();
+                }
+            }
+        } catch (IOException e) {
+            System.getLogger("dev.muster").log(Level.WARNING, "The store has stopped", e);
+        } finally {
+            List.copyOf(sessions).forEach(this::drop);
+            changeHooks(() -> Runtime.getRuntime().removeShutdownHook(exitDelay));
+        }
+    }
+
+    private void serve(SelectionKey key) throws IOException {
+        if (key.isValid() && key.attachment() instanceof Session session) {
+            try {
+                session.serve();
+            } catch (IOException e) {
+                System.getLogger("dev.muster").log(Level.TRACE, "A connection to the store ends", e);
+                drop(session);
+                release(session);
+            }
+        } else if (key.isValid()) {
+            accept();
+        }
+    }
+
+    private void accept() {
+        try {
+            SocketChannel channel = port.accept();
+            if (channel != null) {
+                SelectionKey key = channel.configureBlocking(false).register(selector, SelectionKey.OP_READ);
+                Session session = new Session(this, table, secret, key);
+                key.attach(session);
+                sessions.add(session);
+                strangers.add(session);
+                channel.setOption(StandardSocketOptions.TCP_NODELAY, true)
+                        .setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+            }
+        } catch (IOException e) {
+            // Most likely there are no descriptors left, and the port stays ready until there are.
+            System.getLogger("dev.muster").log(Level.DEBUG, "The store cannot accept a connection", e);
+            LockSupport.parkNanos(PAUSE_AFTER_ERROR_NANOS);
+        }
+        if (strangers.size() > capacity) {
+            drop(strangers.getFirst());
+        }
+    }
+
+    /** Admits a client that has proved itself, unless it wants to host from another process. */
+    boolean admit(Session session, String hostProcess) {
+        if (hostProcess.equals(thisProcess())) {
+            hosts.add(session);
+        } else if (!hostProcess.isEmpty()) {
+            return false;
+        }
+        recognise(session);
+        return true;
+    }
+
+    /** Notes that a client is no stray connection. */
+    void recognise(Session session) {
+        strangers.remove(session);
+    }
+
+    /** Notes that a client is not, or no longer, a host. */
+    void release(Session session) throws IOException {
+        if (hosts.remove(session)) {
+            retireIfUnhosted();
+        }
+    }
+
+    private void retireIfUnhosted() throws IOException {
+        if (hosts.isEmpty() && port.isOpen()) {
+            port.close();
+            // A channel is really closed only by its selector's next round.
+            selector.selectNow();
+            sessions.stream().filter(session -> !session.hasWritten()).toList().forEach(this::drop);
+            changeHooks(() -> Runtime.getRuntime().addShutdownHook(exitDelay));
+        }
+    }
+
+    private void drop(Session session) {
+        sessions.remove(session);
+        strangers.remove(session);
+        try {
+            session.close();
+        } catch (IOException e) {
+            System.getLogger("dev.muster").log(Level.DEBUG, "Cannot close a connection to the store", e);
+        }
+    }
+
+    private void awaitEnd() {
+        try {
+            var _ = thread.join(timeout);
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static void changeHooks(Runnable change) {
+        try {
+            change.run();
+        } catch (IllegalStateException _) {
+            // The JVM is already on its way out.
+        }
+    }
+}
