@@ -25,6 +25,17 @@ public interface Rendezvous extends AutoCloseable {
     /** Says that no key below {@code path} will be used again. A store that cannot delete keys ignores this. */
     default void discard(String path) {}
 
+    /**
+     * Holds a key, which is used for nothing else, until this connection is closed or its process ends. A store that
+     * cannot tell when that is ignores this.
+     */
+    default void hold(String key) {}
+
+    /** Returns, without waiting, whether a key was held and no longer is. In doubt it is false; a pause is no end. */
+    default boolean isAbandoned(String key) {
+        return false;
+    }
+
     /** Ends this connection to the store. */
     @Override
     default void close() {}

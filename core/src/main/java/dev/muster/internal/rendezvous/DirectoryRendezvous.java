@@ -26,8 +26,10 @@ import java.util.stream.Stream;
 public final class DirectoryRendezvous implements Rendezvous {
     private static final long SHORTEST_PAUSE_NANOS = 100_000;
     private static final long LONGEST_PAUSE_NANOS = 20_000_000;
+    private static final String LOCK = ".lock";
 
     private final Path directory;
+    private final ProcessLocks locks = new ProcessLocks();
 
     public DirectoryRendezvous(Path directory) {
         this.directory = directory;
@@ -100,6 +102,25 @@ public final class DirectoryRendezvous implements Rendezvous {
         } catch (IOException | UncheckedIOException e) {
             System.getLogger("dev.muster").log(Level.DEBUG, "Old keys stay in " + directory, e);
         }
+    }
+
+    /** The key's value says who holds the lock beside it, and is written once that is locked. */
+    @Override
+    public void hold(String key) {
+        put(key + LOCK, new byte[0]);
+        locks.lock(directory.resolve(key + LOCK)).ifPresent(holder -> put(key, holder));
+    }
+
+    @Override
+    public boolean isAbandoned(String key) {
+        return get(key, Duration.ZERO)
+                .filter(holder -> locks.isDropped(directory.resolve(key + LOCK), holder))
+                .isPresent();
+    }
+
+    @Override
+    public void close() {
+        locks.close();
     }
 
     private MusterException unusable(IOException cause) {
