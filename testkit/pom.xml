@@ -10,7 +10,7 @@
 
   <artifactId>muster-testkit</artifactId>
   <name>Muster testkit</name>
-  <description>The conformance suite that a backend extends.</description>
+  <description>A JUnit 5 extension and faults for engines, and the conformance suite that a backend extends.</description>
 
   <dependencies>
     <dependency>
@@ -31,6 +31,11 @@
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
       <scope>compile</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-testkit</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>
