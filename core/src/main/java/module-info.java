@@ -24,7 +24,8 @@ module dev.muster {
     provides dev.muster.partition.StreamPartitioner with
             dev.muster.internal.partition.SmPartitioner;
     provides dev.muster.rendezvous.RendezvousProvider with
-            dev.muster.internal.rendezvous.DirectoryRendezvousProvider;
+            dev.muster.internal.rendezvous.DirectoryRendezvousProvider,
+            dev.muster.internal.rendezvous.store.StoreRendezvousProvider;
     provides dev.muster.topology.ProcessTopology with
             dev.muster.internal.topology.StageTopology;
 }

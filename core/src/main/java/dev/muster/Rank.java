@@ -1,6 +1,7 @@
 package dev.muster;
 
 import dev.muster.collective.CommunicationException;
+import dev.muster.collective.Interceptor.Membership;
 import dev.muster.internal.call.Dispatcher;
 import dev.muster.internal.call.Tracer;
 import dev.muster.internal.join.Formation;
@@ -245,7 +246,9 @@ public final class Rank implements AutoCloseable {
             world.checkOpen();
             Communicator communicator = current;
             if (communicator == null || communicator.dispatcher.isClosed()) {
-                Formed formed = new Formation(world, key.name(), key.members(), key.kind()).form(generation++);
+                Formation formation = new Formation(world, key.name(), key.members(), key.kind());
+                Membership membership = new Membership(world, key.name(), key.members(), key.kind());
+                Formed formed = world.interceptors().form(membership, () -> formation.form(generation++));
                 communicator = new Communicator(new Dispatcher(formed.group(), formed.collective(), tracer()));
                 current = communicator;
             }

@@ -30,6 +30,7 @@ import java.util.function.Supplier;
 public final class World implements RankContext, AutoCloseable {
     private final JoinRequest request;
     private final Backends backends;
+    private final Interceptors interceptors;
     private final Map<MemoryKind, Device> devices = new EnumMap<>(MemoryKind.class);
     private final Map<Class<?>, AutoCloseable> shared = new HashMap<>();
     private final Deque<AutoCloseable> owned = new ArrayDeque<>();
@@ -41,6 +42,7 @@ public final class World implements RankContext, AutoCloseable {
     public World(JoinRequest request) {
         this.request = request;
         backends = new Backends(request.providers(), request.backends(), request.settings());
+        interceptors = new Interceptors(request.providers());
         try {
             store = request.rendezvous() != null ? request.rendezvous() : own(openStore());
             epoch = new Handshake(store, request.worldName(), request.identity(), request.plan(), timeout()).join();
@@ -74,7 +76,8 @@ public final class World implements RankContext, AutoCloseable {
                     .toList();
             String problem = "no device supplies " + kind + " memory"
                     + (providers.isEmpty() ? "; put one on the class path" + Backends.hint(kind) : "");
-            device = own(Providers.firstUsable(providers, settings(), problem).open(this));
+            DeviceProvider provider = Providers.firstUsable(providers, settings(), problem);
+            device = own(interceptors.wrap(this, provider.open(this)));
             devices.put(kind, device);
         }
         return device;
@@ -147,6 +150,10 @@ public final class World implements RankContext, AutoCloseable {
     @Override
     public Duration timeout() {
         return request.timeout();
+    }
+
+    public Interceptors interceptors() {
+        return interceptors;
     }
 
     Backends backends() {

@@ -1,0 +1,45 @@
+package dev.muster.internal.join;
+
+import dev.muster.collective.Collective;
+import dev.muster.collective.Interceptor;
+import dev.muster.collective.Interceptor.Membership;
+import dev.muster.internal.join.Formation.Formed;
+import dev.muster.memory.Device;
+import dev.muster.provider.Provider;
+import dev.muster.provider.RankContext;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** Applies the interceptors that a rank was given, the first innermost. */
+public final class Interceptors {
+    private final List<Interceptor> all;
+
+    Interceptors(List<Provider> given) {
+        all = given.stream()
+                .filter(Interceptor.class::isInstance)
+                .map(Interceptor.class::cast)
+                .toList();
+    }
+
+    /** Forms a group within each interceptor, and wraps its backend in each. */
+    public Formed form(Membership group, Supplier<Formed> formation) {
+        Supplier<Formed> outermost = formation;
+        for (Interceptor interceptor : all) {
+            Supplier<Formed> inner = outermost;
+            outermost = () -> {
+                Formed formed = interceptor.form(group, inner);
+                Collective wrapped = interceptor.wrap(group, formed.group().capabilities(), formed.collective());
+                return new Formed(formed.group(), wrapped);
+            };
+        }
+        return outermost.get();
+    }
+
+    Device wrap(RankContext rank, Device device) {
+        Device outermost = device;
+        for (Interceptor interceptor : all) {
+            outermost = interceptor.wrap(rank, outermost);
+        }
+        return outermost;
+    }
+}
