@@ -14,7 +14,7 @@ import java.util.concurrent.ConcurrentMap;
  * out of the loops; an engine that mixes arrays with native memory then slows nothing down.
  */
 final class VectorArithmetic implements Arithmetic {
-    /** Two of the narrowest vectors: the width of the smallest tile. */
+    /** Four of the narrowest vectors: the width of the smallest tile. */
     static final int MIN_DIMENSION = 8;
 
     private static final Template TEMPLATE = new Template(MethodHandles.lookup(), "Tiles.class");
