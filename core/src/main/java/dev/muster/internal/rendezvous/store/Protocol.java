@@ -23,12 +23,13 @@ import java.nio.ByteOrder;
  * PING          32 bits                   the same
  * </pre>
  *
- * Muster's own server knows four more:
+ * Muster's own server knows five more:
  *
  * <pre>
  * CHALLENGE     the client's nonce        the server's
  * PROVE         proof, host's process     YES and the server's proof, or WRONG_SECRET or OTHER_HOST and nothing
  * DISCARD       a prefix of keys
+ * HOLD          a key, which is set when the connection ends
  * RETIRE                                  YES, once the host's leaving has taken effect
  * </pre>
  */
@@ -46,7 +47,8 @@ final class Protocol {
     static final byte CHALLENGE = 100;
     static final byte PROVE = 101;
     static final byte DISCARD = 102;
-    static final byte RETIRE = 103;
+    static final byte HOLD = 103;
+    static final byte RETIRE = 104;
 
     static final int MAGIC = 0x3C85F7CE;
 

@@ -32,6 +32,7 @@ final class Session {
     private final SelectionKey key;
     private final SocketChannel channel;
     private final Runnable watcher = this::resumeWait;
+    private final List<String> held = new ArrayList<>();
     private ByteBuffer input = Protocol.allocate(FIRST_BUFFER_BYTES);
     private ByteBuffer reply = Protocol.allocate(0);
     private List<String> awaited = List.of();
@@ -124,6 +125,10 @@ final class Session {
             case Protocol.DELETE -> answer(new Frame().int64(table.delete(text()) ? 1 : 0));
             case Protocol.PING -> answer(new Frame().int32(input.getInt()));
             case Protocol.DISCARD -> table.discard(text());
+            case Protocol.HOLD -> {
+                require(held.size() < MOST_KEYS, "the client holds too many keys");
+                held.add(text());
+            }
             case Protocol.RETIRE -> {
                 server.release(this);
                 answer(new Frame().code(Protocol.YES));
@@ -246,5 +251,8 @@ final class Session {
     void close() throws IOException {
         endWait();
         channel.close();
+        for (String name : held) {
+            table.set(name, new byte[0]);
+        }
     }
 }

@@ -122,9 +122,24 @@ final class StoreRendezvous implements Rendezvous {
 
     @Override
     public void discard(String path) {
+        tellRankZero(Protocol.DISCARD, path + "/");
+    }
+
+    @Override
+    public void hold(String key) {
+        tellRankZero(Protocol.HOLD, key);
+    }
+
+    @Override
+    public boolean isAbandoned(String key) {
+        return dialer.role() != Role.AGENT_CLIENT && inTurn(() -> exists(key));
+    }
+
+    /** torchrun's store has no such requests; but it lasts only as long as the job, which ends when a rank dies. */
+    private void tellRankZero(byte opcode, String key) {
         if (dialer.role() != Role.AGENT_CLIENT) {
             var _ = inTurn(() -> {
-                connection.send(new Frame().code(Protocol.DISCARD).text(PREFIX + path + "/"));
+                connection.send(new Frame().code(opcode).text(PREFIX + key));
                 return true;
             });
         }
