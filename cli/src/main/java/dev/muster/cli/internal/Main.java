@@ -3,22 +3,29 @@ package dev.muster.cli.internal;
 import dev.muster.cli.internal.bench.BenchCommand;
 import dev.muster.cli.internal.doctor.DoctorCommand;
 import dev.muster.cli.internal.doctor.ExerciseCommand;
+import dev.muster.cli.internal.launch.ClassPathOption;
 import dev.muster.cli.internal.launch.Failure;
 import dev.muster.cli.internal.launch.Invocation;
 import dev.muster.cli.internal.launch.RunCommand;
+import dev.muster.cli.internal.launch.VectorModule;
 import dev.muster.cli.internal.plan.PlanCommand;
 import dev.muster.cli.internal.rehearse.RehearseCommand;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExecutionException;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.RunLast;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -46,13 +53,14 @@ public final class Main implements Invocation {
     private final Map<String, String> environment;
 
     private Main(Map<String, String> environment) {
-        this.environment = Map.copyOf(environment);
+        this.environment = new HashMap<>(environment);
     }
 
     /** Runs the command and ends the JVM with its status. */
     public static void main(String[] args) {
         var out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
         var err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, StandardCharsets.UTF_8);
+        VectorModule.loadIfAllowed(err);
         System.exit(run(System.getenv(), out, err, args));
     }
 
@@ -64,6 +72,7 @@ public final class Main implements Invocation {
                 .setErr(err)
                 .setExpandAtFiles(false)
                 .setOverwrittenOptionsAllowed(true)
+                .setExecutionStrategy(main::execute)
                 .setParameterExceptionHandler((problem, _) -> refuse(problem, err))
                 .setExecutionExceptionHandler((thrown, _, _) -> main.fail(thrown, err));
         int status = command.execute(args);
@@ -73,6 +82,23 @@ public final class Main implements Invocation {
         }
         err.flush();
         return status;
+    }
+
+    /** Providers are found through the context class loader, which the threads that are ranks inherit. */
+    private int execute(ParseResult parsed) {
+        CommandLine command = parsed.asCommandLineList().getLast();
+        Thread thread = Thread.currentThread();
+        ClassLoader own = thread.getContextClassLoader();
+        try {
+            if (!command.isUsageHelpRequested()) {
+                thread.setContextClassLoader(ClassPathOption.extend(own, command.getCommandSpec(), environment));
+            }
+            return new RunLast().execute(parsed);
+        } catch (Failure e) {
+            throw new ExecutionException(command, e.getMessage(), e);
+        } finally {
+            thread.setContextClassLoader(own);
+        }
     }
 
     private static int refuse(ParameterException problem, PrintWriter err) {
@@ -99,7 +125,7 @@ public final class Main implements Invocation {
 
     @Override
     public Map<String, String> environment() {
-        return environment;
+        return Collections.unmodifiableMap(environment);
     }
 
     static final class Version implements IVersionProvider {

@@ -1,5 +1,9 @@
 package dev.muster.cli.internal.doctor;
 
+import dev.muster.JoinOptions;
+import dev.muster.Muster;
+import dev.muster.Rank;
+import dev.muster.cli.internal.launch.ClassPathOption;
 import dev.muster.cli.internal.launch.Failure;
 import dev.muster.cli.internal.launch.InstalledBackends;
 import dev.muster.cli.internal.launch.Invocation;
@@ -16,6 +20,7 @@ import java.util.StringJoiner;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -37,11 +42,20 @@ public final class DoctorCommand implements Callable<Integer> {
         }
     }
 
-    private record Finding(CollectiveProvider backend, State state, String detail) {}
+    private record Finding(CollectiveProvider backend, State state, String detail) {
+        static Finding of(CollectiveProvider backend, Failure failure) {
+            State state = failure.status() == ExitCode.USAGE ? State.UNAVAILABLE : State.BROKEN;
+            return new Finding(backend, state, failure.getMessage());
+        }
+    }
 
     @Spec
     @SuppressWarnings("NullAway.Init") // picocli sets it.
     private CommandSpec spec;
+
+    @Mixin
+    @SuppressWarnings("unused") // The main command acts on it.
+    private final ClassPathOption classPath = new ClassPathOption();
 
     @Option(names = "--json", description = "Print the findings as JSON.")
     private boolean json;
@@ -51,15 +65,29 @@ public final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
+        JoinOptions launcher = JoinOptions.builder()
+                .environment(Invocation.of(spec).environment())
+                .timeout(Exercise.TIMEOUT)
+                .build();
+        boolean launched = launcher.worldSize().orElse(1) > 1;
         try (Screen screen = Screen.of(spec)) {
+            Output output = screen;
             List<Finding> findings = new ArrayList<>();
             for (CollectiveProvider backend : InstalledBackends.all()) {
-                screen.progress("trying " + backend.name());
-                findings.add(examine(backend, screen));
+                if (launched) {
+                    try (Rank rank = Muster.join(
+                            launcher.toBuilder().backend(backend.name()).build())) {
+                        output = rank.rank() == 0 ? screen : Output.NONE;
+                        findings.add(examineAsRank(backend, rank, launcher.settings()));
+                    }
+                } else {
+                    screen.progress("trying " + backend.name());
+                    findings.add(examine(backend, screen));
+                }
             }
             List<String> broken = named(findings, State.BROKEN);
             boolean ok = broken.isEmpty() && !named(findings, State.USABLE).isEmpty();
-            screen.result(json ? json(findings, ok) : text(findings));
+            output.result(json ? json(findings, ok) : text(findings));
             if (!ok) {
                 throw Failure.ofRun(broken.isEmpty() ? "no backend is usable" : "broken: " + String.join(", ", broken));
             }
@@ -78,7 +106,16 @@ public final class DoctorCommand implements Callable<Integer> {
             ExerciseCommand.launch(invocation, backend, transcript);
             return new Finding(backend, State.USABLE, transcript.results().toString());
         } catch (Failure e) {
-            return new Finding(backend, State.BROKEN, e.getMessage());
+            return Finding.of(backend, e);
+        }
+    }
+
+    /** Nothing is probed first: a backend may be missing on one rank only, and forming the group tells all of them. */
+    private static Finding examineAsRank(CollectiveProvider backend, Rank rank, Settings settings) {
+        try {
+            return new Finding(backend, State.USABLE, Exercise.run(rank, backend, settings));
+        } catch (RuntimeException e) {
+            return Finding.of(backend, Failure.of(e));
         }
     }
 

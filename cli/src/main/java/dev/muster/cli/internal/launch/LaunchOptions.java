@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -27,6 +28,10 @@ public final class LaunchOptions {
             paramLabel = "NAME",
             description = "Use this backend or fail; `muster doctor` lists them.")
     private @Nullable String backend;
+
+    @Mixin
+    @SuppressWarnings("unused") // The main command acts on it.
+    private final ClassPathOption classPath = new ClassPathOption();
 
     @Option(names = "--threads", description = "Run the ranks as threads of one JVM, not as processes.")
     private boolean threads;

@@ -15,6 +15,7 @@ class DoctorCommandTest {
         Outcome outcome = Outcome.of(Map.of(), "doctor");
         assertThat(outcome.out())
                 .containsSubsequence("cpu (host memory): usable", "-bit vectors", "gave the right data")
+                .containsSubsequence("tcp (host memory): usable", "loopback", "gave the right data")
                 .contains("wrong (host memory): unavailable\n  it has no fault; set MUSTER_TEST_FAULT")
                 .doesNotContain("muster-job-");
         assertThat(outcome.err()).isEmpty();
@@ -34,6 +35,7 @@ class DoctorCommandTest {
     void withoutSharedMemoryTheRemedyNamesTheVariable() throws IOException {
         Outcome outcome = Outcome.of(Map.of("MUSTER_SHM_DIR", "/no/such/directory"), "doctor --json");
         assertThat(backend(outcome, "cpu").get("detail").asText()).contains("/no/such/directory", "MUSTER_SHM_DIR");
+        assertThat(backend(outcome, "tcp").get("state").asText()).isEqualTo("unavailable");
         assertThat(outcome.json().get("ok").asBoolean()).isFalse();
         assertThat(outcome.status()).isEqualTo(1);
     }
