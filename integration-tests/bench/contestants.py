@@ -1,7 +1,8 @@
 """Installs, builds and runs the programs that are compared. Each is two processes, bound to cores.
 
 A contestant stays up for the whole comparison, asleep on a pipe for each rank, so that turns follow each other
-within milliseconds. A request is one line: OP BYTES IN_PLACE TOUCH CHECK ITERATIONS PERCENTILE TYPE. The answer
+within milliseconds. A request is one line: OP BYTES IN_PLACE TOUCH CHECK ITERATIONS PERCENTILE VARIANT. The variant
+is a type for Muster, and a way for unchecked.c. The answer
 is the microseconds of an iteration, averaged over the ranks: the mean, or a percentile if that is not 0.
 """
 
@@ -43,7 +44,7 @@ class Request:
     check: bool = False
     iterations: int = 1
     percentile: int = 0
-    type: str = "fp32"
+    variant: str = "fp32"
 
     def line(self):
         return " ".join(word if isinstance(word, str) else f"{word:d}" for word in astuple(self)) + "\n"
@@ -125,9 +126,10 @@ def muster(scratch, memory):
     return Server(scratch / f"{memory}-", [ROOT / "muster", "run", "--ranks", 2, "--bind", "--", *program, memory])
 
 
-def mpi(binaries, flags, program):
+def mpi(binaries, flags, program, calls="mpi.c"):
     libraries = ["-lm", f"-Wl,-rpath,{binaries.parent / 'lib'}"]
-    run([binaries / "mpicc", *C_FLAGS, "-o", program, HERE / "mpi.c", *libraries], OMPI_CC="cc", MPICH_CC="cc")
+    sources = [HERE / "loop.c", HERE / calls]
+    run([binaries / "mpicc", *C_FLAGS, "-o", program, *sources, *libraries], OMPI_CC="cc", MPICH_CC="cc")
     return Server(f"{program}-", [*OFFLINE, binaries / "mpirun", "-np", 2, *flags, program])
 
 
@@ -139,6 +141,7 @@ def servers(scratch):
         "native": lambda: muster(scratch, "native"),
         "Open MPI": lambda: mpi(installed("openmpi"), OPEN_MPI_FLAGS, scratch / "openmpi"),
         "MPICH": lambda: mpi(installed("mpich"), MPICH_FLAGS, scratch / "mpich"),
+        "unchecked": lambda: mpi(installed("mpich"), MPICH_FLAGS, scratch / "unchecked", "unchecked.c"),
         "Gloo": lambda: Server(scratch / "gloo-", [python(), "-W", "ignore", HERE / "gloo.py"]),
     }
     if compiler := shutil.which("mpicc"):

@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from samples import PEERS
+from samples import PEERS, WAYS
 
 OPS = ("allreduce", "allgather", "reducescatter", "alltoall")
 
@@ -25,6 +25,8 @@ def summary(samples):
     measures += [
         (f"allreduce, {kind}", "fp32", samples.ratios("allreduce", kind, ["Muster"])) for kind in ("bf16", "fp16")
     ]
+    measures += [(f"{op}, unchecked C", "fastest peer", samples.limits(op)) for op in OPS]
+    measures += [(op, "unchecked C", samples.ratios(op, against=WAYS)) for op in OPS]
     measures += [
         ("allreduce", "the system's MPI", samples.ratios("allreduce", against=["system MPI"])),
         ("allreduce, plain", "bare loop", samples.ratios("bare", against=["bare loop"])),
@@ -41,14 +43,19 @@ def summary(samples):
 
 def by_size(samples, heat):
     ratios = samples.ratios(heat)
+    limits = samples.limits(heat)
     medians = [samples.medians(heat, name) for name in ("Muster", *PEERS)]
     rows = [
         [label(size)]
         + [f"{each[size, False]:,.{2 if each[size, False] < 100 else 0}f}" if each else "" for each in medians]
-        + [f"{ratios[size, place][0]:.2f}" if (size, place) in ratios else "" for place in (False, True)]
+        + [
+            f"{each[size, place][0]:.2f}" if (size, place) in each else ""
+            for each in (ratios, limits)
+            for place in (False, True)
+        ]
         for size in sorted({size for size, _ in ratios})
     ]
-    table([heat, "Muster µs", *(f"{name} µs" for name in PEERS), "Ratio", "Ratio in place"], rows)
+    table([heat, "Muster µs", *(f"{name} µs" for name in PEERS), "Ratio", "In place", "Limit", "In place"], rows)
 
 
 def show(samples):

@@ -6,6 +6,9 @@ from statistics import median
 
 PEERS = ("Open MPI", "MPICH", "Gloo")
 
+# The ways of unchecked.c.
+WAYS = ("staged", "direct", "split")
+
 
 class Samples:
     def __init__(self, path):
@@ -45,4 +48,12 @@ class Samples:
                 paired = [theirs[number] / own[case][number] for number in theirs if number in own.get(case, {})]
                 if paired:
                     found[case] = min(found.get(case, (float("inf"), "")), (median(paired), rival))
+        return found
+
+    def limits(self, heat):
+        """Returns the ratios that the best way of the unchecked C code reaches in each case."""
+        found = {}
+        for way in WAYS:
+            for case, ratio in self.ratios(heat, way).items():
+                found[case] = max(found.get(case, ratio), ratio)
         return found

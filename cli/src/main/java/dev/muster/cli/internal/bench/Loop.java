@@ -7,7 +7,7 @@ import java.util.Arrays;
 
 /**
  * The code that is timed. Its methods are small, so that the JIT compiles each early and whole. The comparison with
- * MPI, {@code mpi.c}, has the same three in C; keep them alike.
+ * MPI, {@code loop.c}, has the same three in C; keep them alike.
  */
 final class Loop {
     static final int CACHE_LINE = 64;
