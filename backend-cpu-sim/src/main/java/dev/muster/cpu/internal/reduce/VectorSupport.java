@@ -30,8 +30,18 @@ public final class VectorSupport {
                 : Kernels.of(DataType.FP32, ReduceOp.SUM, true, true, 0).vectorBits() + "-bit vectors";
     }
 
+    /** Asks for a class and not the boot layer, since a launcher may have loaded the module into a later one. */
+    private static boolean isPresent() {
+        try {
+            var _ = Class.forName(MODULE + ".Vector", false, ClassLoader.getPlatformClassLoader());
+            return true;
+        } catch (ClassNotFoundException _) {
+            return false;
+        }
+    }
+
     private static Optional<String> findObstacle() {
-        if (ModuleLayer.boot().findModule(MODULE).isEmpty()) {
+        if (!isPresent()) {
             return Optional.of("the Vector API is absent; start java with --add-modules " + MODULE);
         }
         // Without its optimising compiler HotSpot runs the Vector API far slower than scalar code.
