@@ -1,0 +1,67 @@
+package dev.muster.testkit.internal.watch;
+
+import dev.muster.collective.Interceptor.Membership;
+import dev.muster.memory.MemoryKind;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** The groups of one simulation, and the threads that are in them. Safe for concurrent use. */
+final class Ledger {
+    private final Map<Group, Map<Integer, Integer>> attempts = new HashMap<>();
+    private final Map<Attempt, Tally> tallies = new HashMap<>();
+    private final Map<Long, Wait> waits = new HashMap<>();
+    private long entries;
+
+    private record Group(String name, List<Integer> members, MemoryKind kind) {
+        Group(Membership group) {
+            this(group.name(), group.members(), group.kind());
+        }
+    }
+
+    /** A group may be formed again and again; the members' nth attempts meet each other. */
+    private record Attempt(Group group, int number) {}
+
+    /** Starts a member's next attempt at a group, and returns its tally. */
+    synchronized Tally attempt(Membership member) {
+        attempts.computeIfAbsent(new Group(member), _ -> new HashMap<>())
+                .merge(member.rank().rank(), 1, Integer::sum);
+        return latest(member);
+    }
+
+    /** Returns the tally of a member's latest attempt. */
+    synchronized Tally latest(Membership member) {
+        Group group = new Group(member);
+        int number = attempts.getOrDefault(group, Map.of())
+                .getOrDefault(member.rank().rank(), 0);
+        return tallies.computeIfAbsent(new Attempt(group, number), _ -> new Tally(member.members()));
+    }
+
+    /** Lists the calling thread as waiting while it does some work. */
+    <T> T during(Wait wait, Supplier<T> work) {
+        long thread = Thread.currentThread().threadId();
+        synchronized (this) {
+            waits.put(thread, wait);
+            entries++;
+        }
+        try {
+            return work.get();
+        } finally {
+            synchronized (this) {
+                waits.remove(thread);
+                entries++;
+            }
+        }
+    }
+
+    /** Returns a number that changes whenever a wait starts or ends. */
+    synchronized long version() {
+        return entries;
+    }
+
+    /** Returns the present waits, by the id of their thread. */
+    synchronized Map<Long, Wait> waits() {
+        return Map.copyOf(waits);
+    }
+}

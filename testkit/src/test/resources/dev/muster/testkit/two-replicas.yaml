@@ -1,0 +1,3 @@
+cluster: {world_size: 4}
+parallelism:
+  attention: {tp: 2}
