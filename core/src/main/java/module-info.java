@@ -4,6 +4,7 @@ module dev.muster {
     requires transitive dev.muster.api;
     requires org.yaml.snakeyaml;
     requires static com.google.guice;
+    requires static jdk.jfr;
 
     exports dev.muster;
     exports dev.muster.context;

@@ -174,6 +174,12 @@ public final class JoinOptions {
             return this;
         }
 
+        /** Adds providers that those given already hide. */
+        Builder beneathProviders(List<Provider> others) {
+            providers.addAll(0, others);
+            return this;
+        }
+
         /** Gives a setting outright, hiding its environment variable. */
         public <T> Builder set(Setting<T> setting, T value) {
             settings = settings.with(setting, value);

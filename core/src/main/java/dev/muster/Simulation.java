@@ -1,7 +1,9 @@
 package dev.muster;
 
+import dev.muster.internal.join.World;
 import dev.muster.internal.rendezvous.MemoryRendezvous;
 import dev.muster.provider.MusterException;
+import dev.muster.provider.Provider;
 import dev.muster.rendezvous.Rendezvous;
 import java.time.Duration;
 import java.util.List;
@@ -17,10 +19,16 @@ import org.jspecify.annotations.Nullable;
  * Runs all ranks of a world as threads of this JVM, on the same backends as processes would use. Each rank is joined
  * before its task starts and closed after it ends. When one throws, its groups are aborted and the other threads are
  * interrupted. Immutable; every run is a new world.
+ *
+ * <p>In a world of more than 64 ranks the threads are virtual, so a task that waits for another must block or yield
+ * rather than spin.
  */
 public final class Simulation {
     /** How long ranks get to end after a failure. Their threads are daemons, so one that will not is left behind. */
     private static final Duration GRACE = Duration.ofSeconds(10);
+
+    /** Closing a buffer stops every platform thread in turn, so that with one for each rank the cost is quadratic. */
+    private static final int MOST_PLATFORM_THREADS = 64;
 
     private final int worldSize;
     private final @Nullable Plan plan;
@@ -99,6 +107,7 @@ public final class Simulation {
     private final class Run<T extends @Nullable Object> {
         private final Task<T> task;
         private final Rendezvous store = new MemoryRendezvous();
+        private final List<Provider> backends = World.installedBackends();
         private final AtomicReferenceArray<T> results = new AtomicReferenceArray<>(worldSize);
         private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
         private final CountDownLatch ended = new CountDownLatch(worldSize);
@@ -112,10 +121,7 @@ public final class Simulation {
 
         List<T> await() {
             List<Thread> threads = IntStream.range(0, worldSize)
-                    .mapToObj(rank -> Thread.ofPlatform()
-                            .name("muster-rank-" + rank)
-                            .daemon()
-                            .start(() -> live(rank)))
+                    .mapToObj(rank -> newThread().name("muster-rank-" + rank).start(() -> live(rank)))
                     .toList();
             try {
                 try {
@@ -133,6 +139,12 @@ public final class Simulation {
                 throw new RankFailedException(first.rank(), first.cause());
             }
             return IntStream.range(0, worldSize).mapToObj(results::get).toList();
+        }
+
+        private Thread.Builder newThread() {
+            return worldSize > MOST_PLATFORM_THREADS
+                    ? Thread.ofVirtual()
+                    : Thread.ofPlatform().daemon();
         }
 
         private void live(int number) {
@@ -157,6 +169,7 @@ public final class Simulation {
             JoinOptions own = options.apply(number).toBuilder()
                     .rank(number, worldSize)
                     .rendezvous(store)
+                    .beneathProviders(backends)
                     .build();
             return plan == null ? Muster.join(own) : Muster.join(plan, own);
         }

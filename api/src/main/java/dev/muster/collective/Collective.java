@@ -78,6 +78,14 @@ public interface Collective extends AutoCloseable {
     }
 
     /**
+     * Describes the last calls that another member began, oldest first, if the backend can see them without that
+     * member's help. Muster asks after {@link #abort}, for the members at fault, and shows them in the error.
+     */
+    default List<String> recentCalls(int member) {
+        return List.of();
+    }
+
+    /**
      * Gives up on the group: ends this member's work in flight and, if the backend can, tells the peers why. Muster
      * calls it once, after any failure and before the failure reaches the program; no operation starts afterwards.
      */

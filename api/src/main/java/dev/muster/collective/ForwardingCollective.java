@@ -81,6 +81,11 @@ public abstract class ForwardingCollective implements Collective {
     }
 
     @Override
+    public List<String> recentCalls(int member) {
+        return delegate.recentCalls(member);
+    }
+
+    @Override
     public void abort(CommunicationException cause) {
         delegate.abort(cause);
     }

@@ -166,7 +166,7 @@ final class CallComparison {
     }
 
     private String describe(Call call) {
-        String signature = new Signature().set(call).toString();
+        String signature = new Signature().set((CallRecord) call).toString();
         if (!call.isUneven() || call.operation() == Operation.ALL_TO_ALL) {
             return signature;
         }

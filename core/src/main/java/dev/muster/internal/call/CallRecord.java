@@ -2,6 +2,7 @@ package dev.muster.internal.call;
 
 import dev.muster.collective.Call;
 import dev.muster.collective.Collective;
+import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Operation;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
@@ -23,6 +24,7 @@ final class CallRecord implements Call {
     private long startedAt;
     private @Nullable DeviceStream stream;
     private @Nullable Runnable watch;
+    private Recorder.@Nullable Span span;
 
     CallRecord(Endpoint endpoint) {
         this.endpoint = endpoint;
@@ -41,6 +43,21 @@ final class CallRecord implements Call {
 
     void setStream(DeviceStream stream) {
         this.stream = stream;
+    }
+
+    void beginSpan() {
+        Recorder.Span begun = Recorder.begin();
+        if (begun != null) {
+            span = begun;
+        }
+    }
+
+    void endSpan(@Nullable CommunicationException failure) {
+        Recorder.Span begun = span;
+        if (begun != null) {
+            span = null;
+            begun.finish(endpoint.group(), this, failure);
+        }
     }
 
     /** Reading the clock costs a tenth of a small call, so unless it is traced a call's time counts from its first wait. */

@@ -5,6 +5,7 @@ import dev.muster.collective.Call;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.ForwardingCollective;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,6 +101,12 @@ public final class CheckedCollective extends ForwardingCollective {
             escort.check();
         }
         super.check();
+    }
+
+    /** The backend's account would be mostly of notes. */
+    @Override
+    public List<String> recentCalls(int member) {
+        return List.of();
     }
 
     @Override

@@ -46,6 +46,7 @@ final class DeviceSequencer implements Sequencer {
             checkStream(own);
         } catch (MusterException e) {
             CommunicationException failure = typed(e);
+            call.endSpan(failure);
             settle();
             throw failure;
         }
@@ -85,7 +86,9 @@ final class DeviceSequencer implements Sequencer {
                 launch(call, stream);
             }
         } catch (MusterException e) {
-            throw typed(e);
+            CommunicationException failure = typed(e);
+            call.endSpan(failure);
+            throw failure;
         }
         endpoint.trace(call);
     }

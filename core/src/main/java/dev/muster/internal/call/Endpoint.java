@@ -6,10 +6,13 @@ import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.internal.compose.Composition;
 import java.lang.System.Logger.Level;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A communicator's backend and its failed state: every failure passes through here, and the first one stays. */
 final class Endpoint {
+    private static final int MOST_PEERS_SHOWN = 4;
+
     private final Group group;
     private final Collective collective;
     private final Composition composition;
@@ -20,6 +23,10 @@ final class Endpoint {
     private final Object lifecycle = new Object();
 
     private volatile @Nullable CommunicationException failure;
+
+    /** Written before {@code failure}, which publishes it. */
+    private String callsOfPeers = "";
+
     private boolean closed;
 
     Endpoint(Group group, Collective collective, @Nullable Tracer tracer) {
@@ -41,13 +48,16 @@ final class Endpoint {
     void execute(CallRecord call) {
         throwIfFailed();
         history.add(call);
+        call.beginSpan();
         try {
             dispatch(call);
         } catch (RuntimeException | InternalError e) {
             // The JVM reports a fault in mapped memory as an InternalError.
-            throw fail(e);
+            CommunicationException thrown = fail(e);
+            call.endSpan(thrown);
+            throw thrown;
         } catch (Error e) {
-            abort(asFailure(e));
+            call.endSpan(abort(asFailure(e)));
             throw e;
         }
     }
@@ -57,6 +67,7 @@ final class Endpoint {
     }
 
     void trace(CallRecord call) {
+        call.endSpan(null);
         if (tracer != null) {
             tracer.completed(call.operation(), call.arguments().bytes(), call.elapsedNanos());
         }
@@ -134,6 +145,7 @@ final class Endpoint {
             try {
                 if (!closed) {
                     collective.abort(cause);
+                    callsOfPeers = describeCallsOf(cause.ranks());
                 }
             } catch (RuntimeException e) {
                 cause.addSuppressed(e);
@@ -141,6 +153,15 @@ final class Endpoint {
             failure = cause;
             return cause;
         }
+    }
+
+    private String describeCallsOf(List<Integer> culprits) {
+        return culprits.stream()
+                .filter(rank -> rank != group.worldRank() && group.members().contains(rank))
+                .limit(MOST_PEERS_SHOWN)
+                .map(rank -> History.describe(
+                        rank, collective.recentCalls(group.members().indexOf(rank))))
+                .collect(Collectors.joining());
     }
 
     /** Describes a failure that started on this member, in words that peers can repeat. */
@@ -161,7 +182,8 @@ final class Endpoint {
 
     /** Each throw gets an exception of its own, with the stack of the thread that it reaches. */
     private CommunicationException report(CommunicationException cause) {
-        String message = group + ": " + cause.getMessage() + history.describe();
+        String message =
+                group + ": " + cause.getMessage() + History.describe(group.worldRank(), history.calls()) + callsOfPeers;
         return new CommunicationException(cause.reason(), cause.ranks(), message, cause.getCause());
     }
 

@@ -2,7 +2,8 @@ package dev.muster.internal.call;
 
 import dev.muster.collective.Operation;
 import java.util.Arrays;
-import java.util.StringJoiner;
+import java.util.List;
+import java.util.stream.LongStream;
 
 /**
  * A communicator's last few calls, for error messages. The thread that runs a call writes it without a lock, so a
@@ -22,29 +23,28 @@ final class History {
         Entry entry = entries[(int) (calls++ % DEPTH)];
         entry.sequence = call.sequence();
         entry.signature.set(call);
-        entry.bytes = call.arguments().bytes();
     }
 
-    /** Returns a line to append to a message, or nothing before the first call. */
-    String describe() {
-        StringJoiner text = new StringJoiner(", ", "\n  its last calls, oldest first: ", "").setEmptyValue("");
+    /** Returns the calls, oldest first. */
+    List<String> calls() {
         long end = calls;
-        for (long i = Math.max(0, end - DEPTH); i < end; i++) {
-            text.add(entries[(int) (i % DEPTH)].toString());
-        }
-        return text.toString();
+        return LongStream.range(Math.max(0, end - DEPTH), end)
+                .mapToObj(i -> entries[(int) (i % DEPTH)].toString())
+                .toList();
+    }
+
+    /** Returns a line to append to a message, or nothing if no call is known. */
+    static String describe(int rank, List<String> calls) {
+        return calls.isEmpty() ? "" : "\n  last calls of rank " + rank + ", oldest first: " + String.join(", ", calls);
     }
 
     private static final class Entry {
         final Signature signature = new Signature();
         long sequence;
-        long bytes;
 
         @Override
         public String toString() {
-            return signature.operation() == Operation.EXCHANGE
-                    ? "exchange(" + bytes + " bytes)"
-                    : "#" + sequence + " " + signature;
+            return (signature.operation() == Operation.EXCHANGE ? "" : "#" + sequence + " ") + signature;
         }
     }
 }

@@ -97,11 +97,12 @@ public final class Formation {
     /** Returns what all members can do together. */
     private Offer agree(Meeting meeting) {
         List<byte[]> offers = meeting.together(() -> meeting.share(ownOffer().encode()));
-        Offer first = Offer.decode(offers.getFirst());
+        byte[] usual = offers.getFirst();
+        Offer first = Offer.decode(usual);
         List<String> common = new ArrayList<>(first.backends());
         boolean checked = first.checked();
         for (int i = 1; i < offers.size(); i++) {
-            if (Arrays.equals(offers.get(i), offers.getFirst())) {
+            if (Arrays.equals(offers.get(i), usual)) {
                 continue;
             }
             Offer offer = Offer.decode(offers.get(i));

@@ -4,6 +4,7 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.rendezvous.Rendezvous;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -17,16 +18,18 @@ import java.util.stream.IntStream;
  * <pre>
  * WORLD/leader              the epoch that rank 0 is gathering; each join by a rank 0 overwrites it
  * WORLD/EPOCH/claim/RANK    the first to claim the rank: nonce, protocol, world size, plan
+ * WORLD/EPOCH/alive/RANK    held by the process that won the claim
  * WORLD/EPOCH/objection     a failure that a process saw and only rank 0 can confirm
  * WORLD/EPOCH/verdict       written once: the nonces of the ranks that joined, or a failure
+ * WORLD/EPOCH/failed-at     the time of a failure, in milliseconds of the wall clock
  * </pre>
  *
- * The store may hold anything from processes that are gone. An epoch that already has a verdict is therefore ignored.
- * One without may be dead too, claims and all, so losing a claim proves nothing until a living rank 0 says so.
+ * The store may hold anything from processes that are gone. An epoch that already has a verdict is therefore not joined;
+ * see {@link FailedJoin}. One without may be dead too, claims and all, so losing a claim proves nothing until a living rank 0 says so.
  */
 final class Handshake {
     /** Raised whenever ranks of two releases could misunderstand each other through the store. */
-    private static final String PROTOCOL = "1";
+    private static final String PROTOCOL = "2";
 
     private static final String JOINED = "JOINED";
 
@@ -52,9 +55,15 @@ final class Handshake {
         return self.rank() == 0 ? lead() : follow();
     }
 
+    /** Returns the key that a rank holds for as long as it lives. */
+    static String aliveKey(String epoch, int rank) {
+        return epoch + "/alive/" + rank;
+    }
+
     private String lead() {
         Optional<String> previous = leader(Duration.ZERO);
         String epoch = world + "/" + nonce;
+        store.hold(aliveKey(epoch, 0));
         store.put(world + "/leader", Wire.lines(List.of(epoch)));
         List<String> verdict;
         try {
@@ -113,6 +122,7 @@ final class Handshake {
     private String follow() {
         String epoch = "";
         boolean claimed = false;
+        Optional<FailedJoin> failed = Optional.empty();
         while (true) {
             // The leader is read before the verdict: if it has moved on, the verdict that it left behind is seen.
             String latest =
@@ -128,11 +138,14 @@ final class Handshake {
             }
             if (moved) {
                 epoch = latest;
-                claimed = read(epoch + "/verdict", Duration.ZERO).isEmpty();
+                Optional<List<String>> verdict = read(epoch + "/verdict", Duration.ZERO);
+                failed = failedJoin(epoch, verdict);
+                claimed = verdict.isEmpty();
                 if (claimed) {
                     claim(epoch);
                 }
             }
+            failed.ifPresent(earlier -> earlier.check(patience, activity));
             try {
                 checkPatience(claimed ? epoch : "");
             } catch (CommunicationException e) {
@@ -144,10 +157,22 @@ final class Handshake {
         }
     }
 
+    private Optional<FailedJoin> failedJoin(String epoch, Optional<List<String>> verdict) {
+        return verdict.filter(lines -> !lines.getFirst().equals(JOINED))
+                .map(lines -> new FailedJoin(
+                        (CommunicationException) Wire.decode(lines),
+                        read(epoch + "/failed-at", Duration.ZERO)
+                                .map(time -> Instant.ofEpochMilli(Long.parseLong(time.getFirst())))
+                                .orElse(Instant.EPOCH),
+                        read(epoch + "/claim/" + self.rank(), Duration.ZERO).isEmpty()));
+    }
+
     private void claim(String epoch) {
         byte[] claim = Wire.lines(List.of(nonce, PROTOCOL, String.valueOf(self.worldSize()), plan));
         List<String> winner = Wire.lines(store.putIfAbsent(epoch + "/claim/" + self.rank(), claim));
-        if (!winner.getFirst().equals(nonce)) {
+        if (winner.getFirst().equals(nonce)) {
+            store.hold(aliveKey(epoch, self.rank()));
+        } else {
             object(epoch, duplicate(self.rank()));
         }
     }
@@ -180,6 +205,9 @@ final class Handshake {
     }
 
     private List<String> decide(String epoch, List<String> verdict) {
+        if (!verdict.getFirst().equals(JOINED)) {
+            store.put(epoch + "/failed-at", Wire.lines(List.of(String.valueOf(System.currentTimeMillis()))));
+        }
         return Wire.lines(store.putIfAbsent(epoch + "/verdict", Wire.lines(verdict)));
     }
 

@@ -17,12 +17,16 @@ import org.jspecify.annotations.Nullable;
  * reason there, and that one reason is what all of them throw.
  */
 final class Meeting {
+    /** In a larger group only the first member reads each value, and hands them on as one, which saves n² reads. */
+    private static final int MOST_READERS = 16;
+
     private final World world;
     private final String path;
     private final List<Integer> members;
     private final String activity;
     private final @Nullable Meeting earlier;
     private int round;
+    private int turn;
 
     Meeting(World world, String path, List<Integer> members, String activity) {
         this(world, path, members, activity, null);
@@ -88,38 +92,62 @@ final class Meeting {
         String prefix = path + "/" + name + "-";
         world.store().put(prefix + world.rank(), value);
         Patience patience = new Patience(world.timeout());
+        boolean bundled = members.size() > MOST_READERS;
+        if (bundled && world.rank() != members.getFirst()) {
+            return new Bundle(await(prefix + "all", members.getFirst(), prefix, patience));
+        }
         List<byte[]> values = new ArrayList<>();
         for (int member : members) {
-            values.add(await(prefix, member, patience));
+            values.add(await(prefix + member, member, prefix, patience));
+        }
+        if (bundled) {
+            world.store().put(prefix + "all", Bundle.pack(values));
         }
         return values;
     }
 
-    private byte[] await(String prefix, int member, Patience patience) {
+    /** Waits for a key that {@code writer} writes, in the round whose values lie under {@code prefix}. */
+    private byte[] await(String key, int writer, String prefix, Patience patience) {
         while (true) {
-            Optional<byte[]> value = world.store().get(prefix + member, patience.slice());
+            Optional<byte[]> value = world.store().get(key, patience.slice());
             if (value.isPresent()) {
                 return value.get();
             }
+            // The others are looked at in turn, so that a slow member does not hide one that will never come.
+            int other = members.get(turn++ % members.size());
             // Read first: a rank that has left has written all that it ever will, be it a value or a failure.
-            boolean left = world.hasLeft(member);
+            Optional<CommunicationException> departure =
+                    departure(writer, key).or(() -> departure(other, prefix + other));
             Optional<byte[]> failure = failure();
             if (failure.isPresent()) {
                 throw Wire.decode(Wire.lines(failure.get()));
             }
-            if (left && isMissing(prefix, member)) {
-                throw new CommunicationException(
-                        Reason.PEER_CLOSED, List.of(member), "rank " + member + " closed, and will not " + activity);
+            if (departure.isPresent()) {
+                throw departure.get();
             }
             world.checkOpen();
             Patience.checkInterrupt(world.rank(), activity);
             if (patience.isOver()) {
                 List<Integer> missing = members.stream()
-                        .filter(other -> other == member || isMissing(prefix, other))
+                        .filter(member -> isMissing(prefix + member))
                         .toList();
-                throw patience.timedOut(missing, activity);
+                throw patience.timedOut(missing.isEmpty() ? List.of(writer) : missing, activity);
             }
         }
+    }
+
+    /** Returns the failure to report if a member has closed or died without writing a key. */
+    private Optional<CommunicationException> departure(int member, String key) {
+        // In this order, because a rank says that it is leaving before it goes.
+        boolean gone = world.isGone(member);
+        boolean closed = world.hasLeft(member);
+        if (!(gone || closed) || !isMissing(key)) {
+            return Optional.empty();
+        }
+        return Optional.of(new CommunicationException(
+                closed ? Reason.PEER_CLOSED : Reason.PEER_DIED,
+                List.of(member),
+                "rank " + member + (closed ? " closed" : " died") + ", and will not " + activity));
     }
 
     private Optional<byte[]> failure() {
@@ -127,7 +155,7 @@ final class Meeting {
         return own.isPresent() || earlier == null ? own : earlier.failure();
     }
 
-    private boolean isMissing(String prefix, int member) {
-        return world.store().get(prefix + member, Duration.ZERO).isEmpty();
+    private boolean isMissing(String key) {
+        return world.store().get(key, Duration.ZERO).isEmpty();
     }
 }

@@ -1,5 +1,6 @@
 package dev.muster.internal.join;
 
+import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.internal.rendezvous.MemoryRendezvous;
 import dev.muster.memory.Device;
@@ -9,6 +10,7 @@ import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.PartitionedStreamsProvider;
 import dev.muster.provider.Availability;
+import dev.muster.provider.Provider;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Settings;
 import dev.muster.provider.UnavailableException;
@@ -50,6 +52,11 @@ public final class World implements RankContext, AutoCloseable {
             releaseAll();
             throw e;
         }
+    }
+
+    /** Returns the backends on the class path, for ranks that are threads to have in common. */
+    public static List<Provider> installedBackends() {
+        return List.copyOf(Providers.of(CollectiveProvider.class, List.of()));
     }
 
     /** Returns the world whose face to providers a context is. */
@@ -170,6 +177,11 @@ public final class World implements RankContext, AutoCloseable {
 
     boolean hasLeft(int rank) {
         return store.get(epoch + "/left/" + rank, Duration.ZERO).isPresent();
+    }
+
+    /** Returns whether a rank's process has ended, or the rank has closed, if the store can tell. */
+    boolean isGone(int rank) {
+        return store.isAbandoned(Handshake.aliveKey(epoch, rank));
     }
 
     public void checkOpen() {

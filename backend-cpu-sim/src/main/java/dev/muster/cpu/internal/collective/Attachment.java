@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.muster.collective.GroupContext;
 import dev.muster.cpu.internal.collective.ControlFile.Layout;
+import dev.muster.cpu.internal.collective.ControlMappings.Mapping;
 import dev.muster.cpu.internal.memory.Allocation;
 import dev.muster.cpu.internal.memory.RankDirectory;
 import dev.muster.cpu.internal.memory.SharedFiles;
@@ -13,8 +14,6 @@ import dev.muster.provider.UnavailableException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
-import java.lang.foreign.Arena;
-import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -40,6 +39,7 @@ final class Attachment {
     private static final int MOST_SIMULATED_PAIRS = 2048;
 
     private final GroupContext group;
+    private final ControlMappings mappings;
     private final SharedMemory memory;
     private final RankDirectory directory;
 
@@ -59,33 +59,27 @@ final class Attachment {
         }
     }
 
-    Attachment(GroupContext group) {
+    Attachment(GroupContext group, ControlMappings mappings) {
+        this.mappings = mappings;
         this.group = group;
         memory = SharedMemory.of(group.owner());
         directory = memory.directory();
     }
 
-    @SuppressWarnings("MustBeClosedChecker") // The collective owns the arena.
     CpuCollective attach() {
         Greeting own = new Greeting(ControlFile.VERSION, directory.name(), memory.nextId(), stageBytes());
         Path ownFile = Allocation.file(directory.path(), own.file());
-        Arena arena = Arena.ofShared();
         try {
             try {
                 if (group.rank() == 0) {
                     create(ownFile, new Layout(group.size(), own.stageBytes()));
                 }
-                return attach(
-                        group.share(own.encode()).stream().map(Greeting::decode).toList(), arena);
+                return attach(group.share(own.encode()));
             } finally {
                 Files.deleteIfExists(ownFile);
             }
         } catch (IOException e) {
-            arena.close();
             throw new UncheckedIOException(e);
-        } catch (RuntimeException e) {
-            arena.close();
-            throw e;
         }
     }
 
@@ -101,17 +95,30 @@ final class Attachment {
         }
     }
 
-    private CpuCollective attach(List<Greeting> greetings, Arena arena) throws IOException {
-        Greeting first = greetings.getFirst();
+    private CpuCollective attach(List<byte[]> greetings) throws IOException {
+        Greeting first = Greeting.decode(greetings.getFirst());
         Path path = Allocation.file(directory.sibling(first.directory()), first.file());
         Layout layout = new Layout(group.size(), first.stageBytes());
         if (!Files.isWritable(path)) {
             throw notShared(0);
         }
         SharedFiles.reserve(path, layout.region(group.rank()), layout.regionBytes);
-        ControlFile file = new ControlFile(SharedFiles.map(path, MapMode.READ_WRITE, arena), layout);
-        List<String> directories = greetings.stream().map(Greeting::directory).toList();
-        Roster roster = new Roster(file, group.rank(), group.members(), directory, directories);
+        Mapping mapping = mappings.acquire(
+                path,
+                () -> greetings.stream()
+                        .map(Greeting::decode)
+                        .map(Greeting::directory)
+                        .toList());
+        try {
+            return meet(mapping, new ControlFile(mapping.segment, layout));
+        } catch (RuntimeException e) {
+            mapping.release();
+            throw e;
+        }
+    }
+
+    private CpuCollective meet(Mapping mapping, ControlFile file) {
+        Roster roster = new Roster(file, group.rank(), group.members(), directory, mapping.directories);
         roster.announcePresence();
         group.share(new byte[0]);
         for (int member = 0; member < group.size(); member++) {
@@ -119,12 +126,11 @@ final class Attachment {
                 throw notShared(member);
             }
         }
-        return new CpuCollective(group, arena, file, roster, new Loans(memory, mayLend(directories)));
+        return new CpuCollective(group, mapping, file, roster, new Loans(memory, mayLend(roster)));
     }
 
-    private boolean mayLend(List<String> directories) {
-        boolean simulated = directories.stream().filter(directory::isInThisJvm).count() > 1;
-        return !simulated || group.owner().worldSize() * (group.size() - 1L) <= MOST_SIMULATED_PAIRS;
+    private boolean mayLend(Roster roster) {
+        return !roster.isSimulated() || group.owner().worldSize() * (group.size() - 1L) <= MOST_SIMULATED_PAIRS;
     }
 
     private UnavailableException notShared(int member) {

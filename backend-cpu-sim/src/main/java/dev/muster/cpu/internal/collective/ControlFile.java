@@ -6,15 +6,17 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
 /**
- * The layout of the one file that all members of a group map. Apart from the alarm, each byte has a single writer: the
+ * The layout of the one file that all members of a group map. Apart from the two alarms, each byte has a single writer: the
  * member whose region it is in. Parts with different rhythms start 128 bytes apart, so that neither a cache line nor
  * the adjacent one that processors fetch with it is shared.
  *
  * <pre>
  * 0     alarm: not zero once any member has failed
+ * 128   departure: not zero once any member has closed
  * 4096  region of member 0, region of member 1, ...
  *
- * region   status    state, settled step, reason, number of ranks, text length | 16 ranks | text
+ * region   status    state, settled step, reason, number of ranks, text length, calls logged | 16 ranks | text
+ *          log       the last 4 calls: sequence, signature, count, digest
  *          post 0    step, signature, count, digest; then either allocation, offset, staged bytes, or a small
  *                    message itself | (bytes, offset) per reader
  *          post 1    the same, for odd steps
@@ -29,20 +31,23 @@ import java.lang.invoke.VarHandle;
  */
 final class ControlFile {
     /** Raised with every change to this layout or to the meaning of a step. */
-    static final int VERSION = 1;
+    static final int VERSION = 2;
 
     static final int CACHE_LINE = 64;
     static final long ALARM = 0;
+    static final long DEPARTURE = 128;
 
     static final long STATE = 0;
     static final long SETTLED_STEP = 8;
     static final long REASON = 16;
     static final long CULPRIT_COUNT = 24;
     static final long TEXT_BYTES = 32;
+    static final long CALLS_LOGGED = 40;
     static final long CULPRITS = 128;
     static final long TEXT = 256;
     static final int MOST_CULPRITS = 16;
     static final int MOST_TEXT_BYTES = 768;
+    static final int LOG_ENTRIES = 4;
 
     static final long STEP = 0;
     static final long SIGNATURE = 8;
@@ -69,6 +74,9 @@ final class ControlFile {
     private static final long PAGE = 4096;
     private static final long APART = 128;
     private static final long BLOCK_ENTRY_BYTES = 16;
+    private static final long LOG = TEXT + MOST_TEXT_BYTES;
+    private static final long LOG_ENTRY_BYTES = 32;
+    private static final long POSTS = LOG + LOG_ENTRIES * LOG_ENTRY_BYTES;
 
     private final MemorySegment segment;
     private final Layout layout;
@@ -90,7 +98,7 @@ final class ControlFile {
         Layout(int members, long stageBytes) {
             this.stageBytes = align(Math.max(stageBytes, (long) members * CACHE_LINE), CACHE_LINE);
             postBytes = align(APART + members * BLOCK_ENTRY_BYTES, APART);
-            outbox = TEXT + MOST_TEXT_BYTES + 2 * postBytes;
+            outbox = POSTS + 2 * postBytes;
             receipts = outbox + align((long) members * CACHE_LINE, APART);
             stages = align(receipts + (long) members * Long.BYTES, PAGE);
             regionBytes = align(stages + 2 * this.stageBytes, PAGE);
@@ -124,8 +132,12 @@ final class ControlFile {
         return layout.region(member);
     }
 
+    long logEntry(int member, long call) {
+        return layout.region(member) + LOG + (call & (LOG_ENTRIES - 1)) * LOG_ENTRY_BYTES;
+    }
+
     long post(int member, long step) {
-        return layout.region(member) + TEXT + MOST_TEXT_BYTES + (step & 1) * layout.postBytes;
+        return layout.region(member) + POSTS + (step & 1) * layout.postBytes;
     }
 
     long blockBytes(int member, long step, int reader) {

@@ -5,28 +5,31 @@ import dev.muster.collective.Call;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.GroupContext;
-import java.lang.foreign.Arena;
+import dev.muster.cpu.internal.collective.ControlMappings.Mapping;
+import java.util.List;
 
 /** One member's end of a group in shared memory. Threads and processes use the same files and the same algorithms. */
 final class CpuCollective implements Collective {
-    private final Arena arena;
+    private final Mapping mapping;
     private final Roster roster;
     private final Loans loans;
     private final PeerMemory peers;
+    private final CallLog log;
     private final Steps steps;
     private final ShortCalls shortCalls;
     private final Algorithms algorithms;
     private final Mailboxes mailboxes;
 
-    /** Takes over the arena in which the control file is mapped. */
-    CpuCollective(GroupContext group, Arena arena, ControlFile file, Roster roster, Loans loans) {
-        this.arena = arena;
+    /** Takes over one use of the control file's mapping. */
+    CpuCollective(GroupContext group, Mapping mapping, ControlFile file, Roster roster, Loans loans) {
+        this.mapping = mapping;
         this.roster = roster;
         this.loans = loans;
         Waiter waiter = new Waiter(roster, group.timeout(), group.owner().worldSize());
         Lanes lanes = new Lanes(group.owner(), roster);
         peers = new PeerMemory(roster);
-        steps = new Steps(file, roster, waiter);
+        log = new CallLog(file, roster.self());
+        steps = new Steps(file, roster, waiter, log);
         shortCalls = new ShortCalls(file, roster, steps);
         algorithms = new Algorithms(file, roster, steps, new Rounds(file, roster, steps, loans, peers), lanes);
         mailboxes = new Mailboxes(file, roster, waiter, loans, peers, lanes);
@@ -34,6 +37,7 @@ final class CpuCollective implements Collective {
 
     @Override
     public void exchange(Call call, Batch batch) {
+        log.add(batch);
         mailboxes.exchange(call, batch, steps.next());
     }
 
@@ -108,6 +112,11 @@ final class CpuCollective implements Collective {
     }
 
     @Override
+    public List<String> recentCalls(int member) {
+        return log.of(member);
+    }
+
+    @Override
     public void abort(CommunicationException cause) {
         roster.announceFailure(cause);
     }
@@ -117,6 +126,6 @@ final class CpuCollective implements Collective {
         roster.announceClose();
         loans.abandon();
         peers.close();
-        arena.close();
+        mapping.release();
     }
 }

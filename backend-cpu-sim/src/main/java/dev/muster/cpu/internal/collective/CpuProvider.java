@@ -32,6 +32,8 @@ public final class CpuProvider implements CollectiveProvider {
             .properties(RANK_ORDER, FP32_ACCUMULATION, MISMATCH_DETECTION, DEATH_DETECTION)
             .build();
 
+    private final ControlMappings mappings = new ControlMappings();
+
     /** For {@link java.util.ServiceLoader}. */
     public CpuProvider() {}
 
@@ -63,6 +65,6 @@ public final class CpuProvider implements CollectiveProvider {
 
     @Override
     public Collective open(GroupContext group) {
-        return new Attachment(group).attach();
+        return new Attachment(group, mappings).attach();
     }
 }

@@ -38,13 +38,15 @@ final class Mailboxes {
     private final PeerMemory peers;
     private final Lanes lanes;
     private final int self;
-    private final Channel[] outgoing;
-    private final Channel[] incoming;
     private final IntPredicate awaited = this::isAwaited;
 
     /** For each transfer of the batch, the next one in the same channel. */
     private int[] following = {};
 
+    /** Made at the first exchange, which a large group may never have. */
+    private Channel[] outgoing = {};
+
+    private Channel[] incoming = {};
     private int unfinished;
 
     /** One direction between this member and one peer. */
@@ -66,6 +68,9 @@ final class Mailboxes {
         this.peers = peers;
         this.lanes = lanes;
         self = roster.self();
+    }
+
+    private void openChannels() {
         outgoing = new Channel[roster.size()];
         incoming = new Channel[roster.size()];
         Arrays.setAll(outgoing, _ -> new Channel());
@@ -74,6 +79,9 @@ final class Mailboxes {
 
     /** Runs a batch, staging in the stage of {@code nextStep}. */
     void exchange(Call call, Batch batch, long nextStep) {
+        if (outgoing.length == 0) {
+            openChannels();
+        }
         long cellBytes = queue(batch, file.stage(self, nextStep));
         CommunicationException failure = roster.failure(awaited);
         if (failure != null) {

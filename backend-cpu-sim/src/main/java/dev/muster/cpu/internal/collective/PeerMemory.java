@@ -10,7 +10,6 @@ import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel.MapMode;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * Read-only mappings of the allocations that peers have lent, kept for later calls. A mapping of one that has since
@@ -26,20 +25,20 @@ final class PeerMemory implements AutoCloseable {
     private final int mostForAPeer;
 
     /** For each member, the most recently used last. */
-    private final List<List<Mapping>> mappings;
+    private final List<List<Mapping>> mappings = new ArrayList<>();
 
     private record Mapping(long id, Arena arena, MemorySegment segment) {}
 
     PeerMemory(Roster roster) {
         this.roster = roster;
         mostForAPeer = Math.max(FEWEST_FOR_A_PEER, MOST_MAPPINGS / roster.size());
-        mappings = Stream.<List<Mapping>>generate(ArrayList::new)
-                .limit(roster.size())
-                .toList();
     }
 
     /** Returns a peer's allocation. The segment is valid until the next request for the same peer. */
     MemorySegment of(int member, long id) {
+        while (mappings.size() <= member) {
+            mappings.add(new ArrayList<>());
+        }
         List<Mapping> known = mappings.get(member);
         for (int i = known.size() - 1; i >= 0; i--) {
             Mapping mapping = known.get(i);

@@ -3,6 +3,7 @@ package dev.muster.cpu.internal.collective;
 import static dev.muster.cpu.internal.collective.ControlFile.ALARM;
 import static dev.muster.cpu.internal.collective.ControlFile.CULPRITS;
 import static dev.muster.cpu.internal.collective.ControlFile.CULPRIT_COUNT;
+import static dev.muster.cpu.internal.collective.ControlFile.DEPARTURE;
 import static dev.muster.cpu.internal.collective.ControlFile.MOST_CULPRITS;
 import static dev.muster.cpu.internal.collective.ControlFile.MOST_TEXT_BYTES;
 import static dev.muster.cpu.internal.collective.ControlFile.REASON;
@@ -46,6 +47,9 @@ final class Roster {
     private final RankDirectory directory;
     private final List<String> directoryNames;
 
+    /** The members in this JVM. */
+    private final long threads;
+
     /** The last step of the last call that this member finished. A stale value only makes peers more careful. */
     private final AtomicLong settledStep = new AtomicLong();
 
@@ -55,6 +59,12 @@ final class Roster {
         this.worldRanks = worldRanks;
         this.directory = directory;
         this.directoryNames = directoryNames;
+        threads = directoryNames.stream().filter(directory::isInThisJvm).count();
+    }
+
+    /** Returns whether some peer is a thread of this JVM. */
+    boolean isSimulated() {
+        return threads > 1;
     }
 
     int self() {
@@ -80,6 +90,7 @@ final class Roster {
     void announceClose() {
         if (state(self) != FAILED) {
             file.setRelease(file.status(self) + STATE, CLOSED);
+            file.setRelease(DEPARTURE, 1);
         }
     }
 
@@ -173,6 +184,9 @@ final class Roster {
     /** Returns the failure to report if one of the awaited members has closed. */
     @Nullable
     CommunicationException closure(IntPredicate awaited) {
+        if (file.getAcquire(DEPARTURE) == 0) {
+            return null;
+        }
         for (int member = 0; member < size(); member++) {
             if (state(member) == CLOSED && awaited.test(member)) {
                 IntPredicate missed = other -> state(other) == CLOSED && awaited.test(other);
@@ -185,6 +199,9 @@ final class Roster {
     /** Returns the failure to report if a member is gone without a word. It costs some system calls for each. */
     @Nullable
     CommunicationException death() {
+        if (threads == size()) {
+            return null;
+        }
         // The state is read again because a member closes before it gives up its directory.
         List<Integer> dead = select(member ->
                 state(member) == PRESENT && directory.isGone(directoryNames.get(member)) && state(member) == PRESENT);

@@ -4,6 +4,7 @@ import static dev.muster.cpu.internal.collective.ControlFile.COUNT;
 import static dev.muster.cpu.internal.collective.ControlFile.DIGEST;
 import static dev.muster.cpu.internal.collective.ControlFile.SIGNATURE;
 
+import dev.muster.collective.Batch;
 import dev.muster.collective.Call;
 import dev.muster.collective.Operation;
 import dev.muster.memory.DataType;
@@ -13,6 +14,7 @@ import dev.muster.memory.ReduceOp;
 @SuppressWarnings("EnumOrdinal") // Members have agreed on a version, and the ordinals never outlive the group.
 final class Signature {
     private static final long UNEVEN = 1 << 24;
+    private static final long SEND = 1 << 25;
 
     private long kind;
     private long count;
@@ -35,6 +37,17 @@ final class Signature {
                 digest = Long.rotateLeft((digest + blocks.count(member) + 1) * 0x9E3779B97F4A7C15L, 29);
             }
         }
+    }
+
+    /** For the log, describes a batch by its first transfer, with the peer for a root, and the number of others. */
+    void set(Batch batch) {
+        Batch.Transfer first = batch.get(0);
+        kind = Operation.EXCHANGE.ordinal()
+                | (long) first.buffer().type().ordinal() << 8
+                | (first.isSend() ? SEND : 0)
+                | (long) first.peer() << 32;
+        count = first.count();
+        digest = batch.size() - 1;
     }
 
     void writeTo(ControlFile file, long post) {
@@ -63,6 +76,11 @@ final class Signature {
             data = "uneven " + type;
         } else {
             data = "%d %s in all, split as #%x".formatted(count, type, file.get(post + DIGEST));
+        }
+        if (operation == Operation.EXCHANGE) {
+            long others = file.get(post + DIGEST);
+            return ((kind & SEND) == 0 ? "receive(%s from %s)" : "send(%s to %s)").formatted(data, kind >> 32)
+                    + (others == 0 ? "" : " and " + others + " more");
         }
         return operation
                 + switch (operation) {

@@ -25,6 +25,7 @@ final class Steps {
     private final ControlFile file;
     private final Roster roster;
     private final Waiter waiter;
+    private final CallLog log;
     private final int self;
     private final int size;
     private final Signature signature = new Signature();
@@ -36,7 +37,8 @@ final class Steps {
     /** The flags that a member has waited for and the bytes that it has read from peers: what algorithms are chosen by. */
     record Cost(long flags, long bytes) {}
 
-    Steps(ControlFile file, Roster roster, Waiter waiter) {
+    Steps(ControlFile file, Roster roster, Waiter waiter, CallLog log) {
+        this.log = log;
         this.file = file;
         this.roster = roster;
         this.waiter = waiter;
@@ -64,6 +66,8 @@ final class Steps {
         long post = file.post(self, ++step);
         signature.writeTo(file, post);
         file.setRelease(post + STEP, step);
+        // Here it takes no time: the flag is on its way to the peers, and theirs are on their way here.
+        log.add(call, signature);
         boolean agreed = true;
         for (int member = 0; member < size; member++) {
             if (member != self) {

@@ -23,12 +23,19 @@ final class Waiter {
     private static final long LONGEST_SLEEP_NANOS = 2_000_000;
 
     /** In a large simulation the sleepers' wake-ups would otherwise take all the time that there is. */
-    private static final long SLEEP_NANOS_PER_RANK = 50_000;
+    private static final long SHORTEST_SLEEP_NANOS_PER_THREAD = 10_000;
+
+    private static final long LONGEST_SLEEP_NANOS_PER_THREAD = 100_000;
+
+    /** More threads than this are a crowd, in which a waiter sleeps at once. */
+    private static final int MOST_EAGER_THREADS = 64;
 
     private static final long DEATH_CHECK_NANOS = 200_000_000;
 
     private final Roster roster;
     private final Duration timeout;
+    private final long yieldNanos;
+    private final long shortestSleep;
     private final long longestSleep;
     private int pauses;
     private long since;
@@ -38,7 +45,10 @@ final class Waiter {
     Waiter(Roster roster, Duration timeout, int worldSize) {
         this.roster = roster;
         this.timeout = timeout;
-        longestSleep = Math.max(LONGEST_SLEEP_NANOS, worldSize * SLEEP_NANOS_PER_RANK);
+        boolean crowded = roster.isSimulated() && worldSize > MOST_EAGER_THREADS;
+        yieldNanos = crowded ? 0 : YIELD_NANOS;
+        shortestSleep = crowded ? worldSize * SHORTEST_SLEEP_NANOS_PER_THREAD : SHORTEST_SLEEP_NANOS;
+        longestSleep = crowded ? worldSize * LONGEST_SLEEP_NANOS_PER_THREAD : LONGEST_SLEEP_NANOS;
     }
 
     /** Starts a new wait, or notes that the present one has made progress. */
@@ -69,13 +79,13 @@ final class Waiter {
             nextDeathCheck = DEATH_CHECK_NANOS;
         }
         long waited = System.nanoTime() - since;
-        if (waited < YIELD_NANOS) {
+        if (waited < yieldNanos) {
             Thread.yield();
             return;
         }
         reason = reasonToGiveUp(call, awaited, waited);
         if (reason == null) {
-            LockSupport.parkNanos(Math.clamp(waited / 16, SHORTEST_SLEEP_NANOS, longestSleep));
+            LockSupport.parkNanos(Math.clamp(waited / 16, shortestSleep, longestSleep));
         }
     }
 

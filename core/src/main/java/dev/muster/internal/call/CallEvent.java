@@ -1,0 +1,74 @@
+package dev.muster.internal.call;
+
+import dev.muster.collective.CommunicationException;
+import jdk.jfr.Category;
+import jdk.jfr.DataAmount;
+import jdk.jfr.Description;
+import jdk.jfr.Event;
+import jdk.jfr.Label;
+import jdk.jfr.Name;
+import jdk.jfr.StackTrace;
+import org.jspecify.annotations.Nullable;
+
+/** One call in a flight recording. Only {@link Recorder} names this class, so that it is loaded only to record. */
+@Name("dev.muster.Call")
+@Label("Muster Call")
+@Category("Muster")
+@Description("A call from its start in the backend to its end; one enqueued on a device ends when it is launched")
+@StackTrace(false)
+final class CallEvent extends Event implements Recorder.Span {
+    /** Asks whether the event is wanted without making one. */
+    static final CallEvent PROBE = new CallEvent();
+
+    @Label("Group")
+    String group = "";
+
+    @Label("World Rank")
+    int rank;
+
+    @Label("Backend")
+    String backend = "";
+
+    @Label("Sequence")
+    @Description("The collective calls before this one on the communicator, which is the same on every member")
+    long sequence;
+
+    @Label("Operation")
+    String operation = "";
+
+    @Label("Call")
+    @Description("The operation with its count, type, reduction and root or peer")
+    String call = "";
+
+    @Label("Size")
+    @Description("The larger of what this member gave and what it got")
+    @DataAmount
+    long bytes;
+
+    @Label("Failure")
+    @Description("Why the call failed, if it did")
+    @Nullable
+    String failure;
+
+    static Recorder.Span start() {
+        CallEvent event = new CallEvent();
+        event.begin();
+        return event;
+    }
+
+    @Override
+    public void finish(Group where, CallRecord record, @Nullable CommunicationException thrown) {
+        end();
+        if (shouldCommit()) {
+            group = where.name();
+            rank = where.worldRank();
+            backend = where.backend();
+            sequence = record.sequence();
+            operation = record.operation().toString();
+            call = new Signature().set(record).toString();
+            bytes = record.arguments().bytes();
+            failure = thrown == null ? null : thrown.reason() + ": " + thrown.getMessage();
+            commit();
+        }
+    }
+}

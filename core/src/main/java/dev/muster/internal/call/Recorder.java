@@ -1,0 +1,29 @@
+package dev.muster.internal.call;
+
+import dev.muster.collective.CommunicationException;
+import jdk.jfr.FlightRecorder;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The way to the JDK's flight recorder. Until somebody starts that, a call pays for reading one flag, and no event class
+ * is loaded; without the module {@code jdk.jfr} it pays nothing.
+ */
+final class Recorder {
+    private static final boolean INSTALLED =
+            ModuleLayer.boot().findModule("jdk.jfr").isPresent();
+
+    /** A call that is being recorded. */
+    interface Span {
+        void finish(Group group, CallRecord call, @Nullable CommunicationException failure);
+    }
+
+    private Recorder() {}
+
+    /** Starts to record a call, or returns null if no recording wants it. */
+    static @Nullable Span begin() {
+        if (!INSTALLED || !FlightRecorder.isInitialized() || !CallEvent.PROBE.isEnabled()) {
+            return null;
+        }
+        return CallEvent.start();
+    }
+}
