@@ -157,6 +157,7 @@ final class Handshake {
         }
     }
 
+    /** The claim on a failed epoch notes that this rank has heard of it, so its next attempt waits as any other. */
     private Optional<FailedJoin> failedJoin(String epoch, Optional<List<String>> verdict) {
         return verdict.filter(lines -> !lines.getFirst().equals(JOINED))
                 .map(lines -> new FailedJoin(
@@ -164,13 +165,17 @@ final class Handshake {
                         read(epoch + "/failed-at", Duration.ZERO)
                                 .map(time -> Instant.ofEpochMilli(Long.parseLong(time.getFirst())))
                                 .orElse(Instant.EPOCH),
-                        read(epoch + "/claim/" + self.rank(), Duration.ZERO).isEmpty()));
+                        winsClaim(epoch)));
+    }
+
+    private boolean winsClaim(String epoch) {
+        byte[] claim = Wire.lines(List.of(nonce, PROTOCOL, String.valueOf(self.worldSize()), plan));
+        List<String> winner = Wire.lines(store.putIfAbsent(epoch + "/claim/" + self.rank(), claim));
+        return winner.getFirst().equals(nonce);
     }
 
     private void claim(String epoch) {
-        byte[] claim = Wire.lines(List.of(nonce, PROTOCOL, String.valueOf(self.worldSize()), plan));
-        List<String> winner = Wire.lines(store.putIfAbsent(epoch + "/claim/" + self.rank(), claim));
-        if (winner.getFirst().equals(nonce)) {
+        if (winsClaim(epoch)) {
             store.hold(aliveKey(epoch, self.rank()));
         } else {
             object(epoch, duplicate(self.rank()));

@@ -1,5 +1,6 @@
 package dev.muster.it.runtime;
 
+import org.junit.jupiter.api.Timeout;
 import static dev.muster.it.runtime.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -104,6 +105,21 @@ class JoinTest {
     void rankZeroIsNamedIfItNeverComes() {
         assertFails(
                 () -> Muster.join(options(1, 2).timeout(Duration.ofMillis(50)).build()), Reason.TIMEOUT, 0);
+    }
+
+    @Test
+    @Timeout(60)
+    void aRankThatComesAfterTheOthersGaveUpLearnsWhyAndAllCanTryAgain() {
+        assertFails(
+                () -> Muster.join(options(0, 2).timeout(Duration.ofMillis(50)).build()), Reason.TIMEOUT, 1);
+        assertFails(() -> Muster.join(options(1, 2).timeout(Duration.ofHours(1)).build()), Reason.TIMEOUT, 1)
+                .hasMessageContainingAll("had failed before this rank came", "rank 1 did not join");
+
+        inParallel(List.of(1, 0), number -> {
+            try (Rank rank = Muster.join(options(number, 2).build())) {
+                assertThat(sum(rank, 1)).isEqualTo(2);
+            }
+        });
     }
 
     @Test

@@ -1,5 +1,9 @@
 package dev.muster.it.runtime;
 
+import org.junit.jupiter.api.extension.RegisterExtension;
+import static dev.muster.it.runtime.Jobs.tellAndExpect;
+import static dev.muster.it.runtime.Jobs.expect;
+import static dev.muster.it.runtime.Jobs.AN_HOUR;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -15,7 +19,8 @@ import org.junit.jupiter.api.io.TempDir;
 /** Real processes and real signals. Where the deadline is an hour, a test that ends has not waited for it. */
 @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class ProcessFaultTest {
-    private static final int AN_HOUR = 3600;
+    @RegisterExtension
+    final Jobs jobs = new Jobs();
 
     @TempDir
     Path rendezvous;
@@ -23,21 +28,10 @@ class ProcessFaultTest {
     @TempDir
     Path memory;
 
-    private final List<RankProcess> started = new ArrayList<>();
-
-    @AfterEach
-    void killAll() {
-        started.forEach(RankProcess::close);
-    }
-
     private RankProcess start(int rank, int size, int timeoutSeconds) throws IOException {
-        started.add(new RankProcess(Map.of(
-                "RANK", String.valueOf(rank),
-                "WORLD_SIZE", String.valueOf(size),
-                "MUSTER_TIMEOUT", String.valueOf(timeoutSeconds),
-                "MUSTER_RENDEZVOUS_DIR", rendezvous.toString(),
-                "MUSTER_SHM_DIR", memory.toString())));
-        return started.getLast();
+        Map<String, String> variables =
+                Map.of("MUSTER_TIMEOUT", String.valueOf(timeoutSeconds), "MUSTER_SHM_DIR", memory.toString());
+        return jobs.start(Jobs.PLAIN_JVM, rank, size, rendezvous, variables);
     }
 
     private List<RankProcess> job(int size, int timeoutSeconds) throws IOException {
@@ -45,22 +39,34 @@ class ProcessFaultTest {
         for (int rank = 0; rank < size; rank++) {
             ranks.add(start(rank, size, timeoutSeconds));
         }
+        return Jobs.joined(ranks);
+    }
+
+    @Test
+    void aDeathWhileAGroupFormsIsSeenThoughAnotherMemberIsOnlySlow() throws Exception {
+        List<RankProcess> ranks = List.of(start(0, 3, AN_HOUR), start(1, 3, AN_HOUR), start(2, 3, AN_HOUR));
         expect(ranks, "started");
-        tellAndExpect(ranks, "join", "joined");
-        return ranks;
+        tellAndExpect(ranks, "join without a group", "alone");
+        ranks.get(1).signal("STOP");
+        ranks.get(0).tell("form");
+        ranks.get(2).close();
+        expect(ranks.subList(0, 1), "PEER_DIED [2]");
+
+        ranks.get(1).signal("CONT");
+        tellAndExpect(ranks.subList(1, 2), "form", "PEER_DIED [2]");
     }
 
-    private static void tellAndExpect(List<RankProcess> ranks, String command, String answer) throws IOException {
-        for (RankProcess rank : ranks) {
-            rank.tell(command);
-        }
-        expect(ranks, answer);
-    }
-
-    private static void expect(List<RankProcess> ranks, String answer) throws IOException {
-        for (RankProcess rank : ranks) {
-            assertThat(rank.answer()).isEqualTo(answer);
-        }
+    @Test
+    void aJobIsNotDisturbedByOthersThatStartAndDieBesideIt(@TempDir Path elsewhere) throws IOException {
+        List<RankProcess> lasting = job(2, AN_HOUR);
+        rendezvous = elsewhere;
+        List<RankProcess> passing = job(2, AN_HOUR);
+        lasting.getFirst().tell("sum");
+        tellAndExpect(passing, "sum", "sum 3");
+        passing.getFirst().close();
+        tellAndExpect(passing.subList(1, 2), "sum", "PEER_DIED [0]");
+        lasting.getLast().tell("sum");
+        expect(lasting, "sum 3");
     }
 
     @Test
@@ -69,6 +75,9 @@ class ProcessFaultTest {
         tellAndExpect(ranks, "loop", "looping");
         ranks.remove(1).close();
         expect(ranks, "PEER_DIED [1]");
+        ranks.getFirst().tell("why");
+        assertThat(ranks.getFirst().answer())
+                .containsPattern("last calls of rank 1, oldest first: #\\d+ all-reduce\\(262144 int32, sum\\)");
         tellAndExpect(ranks, "close", "closed");
 
         ranks.add(start(1, 3, AN_HOUR));

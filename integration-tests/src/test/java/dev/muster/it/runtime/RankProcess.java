@@ -1,5 +1,8 @@
 package dev.muster.it.runtime;
 
+import dev.muster.provider.MusterException;
+import java.util.ArrayList;
+import java.util.List;
 import static dev.muster.memory.DataType.INT32;
 import static dev.muster.memory.ReduceOp.SUM;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -21,16 +24,18 @@ final class RankProcess implements AutoCloseable {
     private final Process process;
     private final BufferedReader answers;
 
-    RankProcess(Map<String, String> environment) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        RankProcess.class.getName())
-                .redirectError(ProcessBuilder.Redirect.INHERIT);
+    /** Starts a rank with a command that ends in {@code java} and its options. */
+    RankProcess(List<String> java, Map<String, String> environment) throws IOException {
+        List<String> command = new ArrayList<>(java);
+        command.add(RankProcess.class.getName());
+        ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
         builder.environment().putAll(environment);
         process = builder.start();
         answers = process.inputReader();
+    }
+
+    long pid() {
+        return process.pid();
     }
 
     void tell(String command) throws IOException {
@@ -57,20 +62,26 @@ final class RankProcess implements AutoCloseable {
 
     public static void main(String[] args) {
         IO.println("started");
-        while (IO.readln() != null) {
+        for (String how = IO.readln(); how != null; how = IO.readln()) {
             try (Rank rank = Muster.join()) {
+                if (how.equals("join without a group")) {
+                    IO.println("alone");
+                    IO.readln();
+                }
                 Communicator world = rank.world();
                 Buffer buffer = rank.allocate(INT32, COUNT);
                 IO.println("joined");
                 for (String command = IO.readln(); command != null && !command.equals("close"); command = IO.readln()) {
-                    IO.println(obey(command, world, buffer));
+                    IO.println(obey(command, rank, world, buffer));
                 }
+            } catch (CommunicationException e) {
+                IO.println(e.reason() + " " + e.ranks());
             }
             IO.println("closed");
         }
     }
 
-    private static String obey(String command, Communicator world, Buffer buffer) {
+    private static String obey(String command, Rank rank, Communicator world, Buffer buffer) {
         try {
             return switch (command) {
                 case "sum" -> "sum " + sum(world, buffer);
@@ -78,10 +89,33 @@ final class RankProcess implements AutoCloseable {
                 case "sleep" -> world.receiveMessage(0).isPresent() ? "message" : "root closed";
                 case "scribble" ->
                     "scribbled " + buffer.segment().fill((byte) 0x55).byteSize();
+                case "backend" -> world.backend();
+                case "why" -> why(world);
+                case "exhaust" -> exhaust(rank);
                 default -> throw new IllegalArgumentException(command);
             };
         } catch (CommunicationException e) {
             return e.reason() + " " + e.ranks();
+        }
+    }
+
+    private static String why(Communicator world) {
+        try {
+            world.check();
+            return "no failure";
+        } catch (CommunicationException e) {
+            return e.getMessage().replace('\n', ' ');
+        }
+    }
+
+    /** Allocates and writes until it is refused. */
+    private static String exhaust(Rank rank) {
+        try {
+            while (true) {
+                rank.allocate(INT32, 5 * COUNT).segment().fill((byte) 1);
+            }
+        } catch (MusterException e) {
+            return e.getMessage();
         }
     }
 

@@ -47,7 +47,7 @@ final class Signature {
                 | (first.isSend() ? SEND : 0)
                 | (long) first.peer() << 32;
         count = first.count();
-        digest = batch.size() - 1;
+        digest = batch.size() - 1L;
     }
 
     void writeTo(ControlFile file, long post) {
