@@ -23,10 +23,11 @@ class PathsTest {
                 Libraries.muster().compile(directory, Plain.class, "uses dev.muster.collective.CollectiveProvider;");
         assertThat(program.path()).doesNotContain("guice", "guava");
 
-        List<String> lines = program.run(Place.CLASS_PATH, List.of(), Map.of(), "cpu");
-        assertThat(lines).hasSize(2).endsWith("[cpu 3, cpu 3]");
+        List<String> lines = program.run(Place.CLASS_PATH, List.of(), Map.of(), "cpu", "tcp");
+        assertThat(lines).hasSize(3).endsWith("[cpu 3, cpu 3]", "[tcp 3, tcp 3]");
         assertThat(lines.getFirst()).contains("cpu", "cuda-ipc");
-        assertThat(program.run(Place.MODULE_PATH, List.of(), Map.of(), "cpu")).isEqualTo(lines);
+        assertThat(program.run(Place.MODULE_PATH, List.of(), Map.of(), "cpu", "tcp"))
+                .isEqualTo(lines);
     }
 
     @Test

@@ -1,0 +1,1 @@
+cluster: {world_size: 2}
