@@ -1,4 +1,5 @@
 /** Muster's service interfaces, their value types and exceptions. */
+@SuppressWarnings("module") // The modules that the qualified export names are built later.
 module dev.muster.api {
     requires transitive org.jspecify;
 
@@ -10,4 +11,9 @@ module dev.muster.api {
     exports dev.muster.rendezvous;
     exports dev.muster.scan;
     exports dev.muster.topology;
+    exports dev.muster.internal.cuda to
+            dev.muster.jcuda,
+            dev.muster.panama;
+
+    uses dev.muster.collective.CollectiveProvider;
 }

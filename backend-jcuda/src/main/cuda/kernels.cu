@@ -2,6 +2,7 @@
 // scripts/build-ptx.
 #include "collectives.cuh"
 #include "exchange.cuh"
+#include "local_fold.cu"
 
 using namespace muster;
 
@@ -15,8 +16,6 @@ KERNEL(muster_packets, Call) { run_packets(parameters); }
 KERNEL(muster_exchange, Exchange<32>) { run_exchange(parameters.group, parameters.transfers, parameters.size); }
 
 KERNEL(muster_long_exchange, Exchange<1000>) { run_exchange(parameters.group, parameters.transfers, parameters.size); }
-
-KERNEL(muster_local_fold, LocalFold) { run_local_fold(parameters); }
 
 // Writes this member's token to every workspace, and reads theirs. It does not wait; the hosts compare afterwards.
 KERNEL(muster_probe, Group) {

@@ -1,4 +1,4 @@
-// Runs grids. Each block has an OS thread, so blocks are concurrent. A block's threads are fibers, each of which runs
+// Runs grids. Each SM has an OS thread, so blocks are concurrent. A block's threads are fibers, each of which runs
 // until it reaches a barrier or spins; they take turns in a changing order, so a missing __syncthreads shows.
 #include "blocks.h"
 
@@ -165,16 +165,19 @@ struct Workers {
 
 }  // namespace
 
-void run_grid(CUcontext context, const Kernel& kernel, const void* parameters, unsigned blocks, unsigned threads) {
-  std::vector<Worker*> workers(blocks);
-  for (unsigned index = blocks; index-- > 0;) {
+void run_grid(CUcontext context, SmRange sms, const Kernel& kernel, const void* parameters, unsigned blocks,
+              unsigned threads) {
+  std::vector<Worker*> workers(std::min(blocks, sms.count));
+  for (unsigned index = workers.size(); index-- > 0;) {
     Worker* worker = workers[index] = forever<Workers>().take();
     auto run = [=, &kernel] {
-      position = {{0}, {index}, {threads}, {blocks}};
-      Block block(context, kernel, parameters, worker->stacks);
-      running = &block;
-      block.run();
-      counters[kPeerReads] += block.peer_reads;
+      for (unsigned next = index; next < blocks; next += sms.count) {
+        position = {{0}, {next}, {threads}, {blocks}, sms.first + index};
+        Block block(context, kernel, parameters, worker->stacks);
+        running = &block;
+        block.run();
+        counters[kPeerReads] += block.peer_reads;
+      }
     };
     if (index > 0) worker->begin(run);
     else run();

@@ -11,6 +11,7 @@ struct Index {
 
 struct Position {
   Index thread, block, threads, blocks;
+  unsigned sm;
 };
 
 extern constinit thread_local Position position;

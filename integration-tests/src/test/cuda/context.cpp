@@ -15,8 +15,9 @@ thread_local bool in_host_function = false;
 namespace {
 
 constexpr int kMostGpus = 32;
-constexpr const char* kNames[kCounters] = {"allocations", "pinned",     "imports",  "streams", "events",     "contexts",
-                                           "modules",     "violations", "launches", "opens",   "peer reads", "copies"};
+constexpr const char* kNames[kCounters] = {"allocations", "pinned",         "imports",       "streams", "events",
+                                           "contexts",    "green contexts", "communicators", "modules", "violations",
+                                           "launches",    "opens",          "peer reads",    "copies"};
 
 struct Machine {
   std::atomic<bool> started{false};
@@ -43,14 +44,6 @@ int number(const char* variable, int otherwise) {
   return text ? std::atoi(text) : otherwise;
 }
 
-CUresult find(CUdevice device, CUcontext& context) {
-  Machine& machine = forever<Machine>();
-  if (!machine.started) return CUDA_ERROR_NOT_INITIALIZED;
-  if (device < 0 || device >= std::ssize(machine.visible)) return CUDA_ERROR_INVALID_DEVICE;
-  context = &machine.contexts[machine.visible[device]];
-  return CUDA_SUCCESS;
-}
-
 __attribute__((destructor)) void report() {
   std::string leaks;
   for (int kind = 0; kind <= kModules; kind++) {
@@ -63,9 +56,13 @@ __attribute__((destructor)) void report() {
 }  // namespace
 
 const Config& config() {
-  static const Config& read =
-      *new Config{number("STANDIN_GPUS", 9), number("STANDIN_SMS", 2), number("STANDIN_THREADS", 64),
-                  number("STANDIN_SLOW_GPU", -1), std::getenv("STANDIN_DEFECT") ? std::getenv("STANDIN_DEFECT") : ""};
+  static const Config& read = *new Config{number("STANDIN_GPUS", 9),
+                                          number("STANDIN_SMS", 2),
+                                          number("STANDIN_MAJOR", 9),
+                                          number("STANDIN_VERSION", 12040),
+                                          number("STANDIN_THREADS", 64),
+                                          number("STANDIN_SLOW_GPU", -1),
+                                          std::getenv("STANDIN_DEFECT") ? std::getenv("STANDIN_DEFECT") : ""};
   return read;
 }
 
@@ -75,11 +72,21 @@ CUresult violation(CUresult code, const std::string& what) {
   return code;
 }
 
+CUresult find(CUdevice device, CUcontext& context) {
+  Machine& machine = forever<Machine>();
+  if (!machine.started) return CUDA_ERROR_NOT_INITIALIZED;
+  if (device < 0 || device >= std::ssize(machine.visible)) return CUDA_ERROR_INVALID_DEVICE;
+  context = &machine.contexts[machine.visible[device]];
+  return CUDA_SUCCESS;
+}
+
+CUgreenCtx current_green() { return stack.empty() ? nullptr : stack.back()->green; }
+
 CUresult enter(CUcontext& context) {
   if (in_host_function) return violation(CUDA_ERROR_NOT_PERMITTED, "a host function called the driver");
   if (!forever<Machine>().started) return CUDA_ERROR_NOT_INITIALIZED;
   if (stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
-  context = stack.back();
+  context = current_green() ? current_green()->primary : stack.back();
   return context->holds > 0 ? context->fault.load() : violation(CUDA_ERROR_CONTEXT_IS_DESTROYED, "a dead context");
 }
 
@@ -95,8 +102,22 @@ extern "C" long standin_count(const char* name) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = config().defect == "old-driver" ? 12020 : 12040;
+  *version = config().version;
   return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult code, const char** name) {
+#define NAMED(error) \
+  case error: return *name = #error, CUDA_SUCCESS
+  switch (code) {
+    NAMED(CUDA_ERROR_INVALID_VALUE);
+    NAMED(CUDA_ERROR_OUT_OF_MEMORY);
+    NAMED(CUDA_ERROR_NO_DEVICE);
+    NAMED(CUDA_ERROR_INVALID_HANDLE);
+    NAMED(CUDA_ERROR_ILLEGAL_ADDRESS);
+    NAMED(CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+    default: return *name = nullptr, CUDA_ERROR_INVALID_VALUE;
+  }
 }
 
 CUresult cuInit(unsigned flags) {
@@ -129,7 +150,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   TRY(find(device, context));
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = config().sms; break;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = config().major; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
     default: return violation(CUDA_ERROR_NOT_SUPPORTED, "no attribute " + std::to_string(attribute));
   }

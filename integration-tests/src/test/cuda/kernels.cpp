@@ -1,5 +1,5 @@
-// The backend's kernels, compiled for the host. Each takes its parameters by reference, as on a GPU all threads share
-// one copy, and adds itself to the stand-in's list.
+// The backends' kernels and the tests', compiled for the host. Each takes its parameters by reference, as on a GPU all
+// threads share one copy, and adds itself to the stand-in's list.
 #include <machine.cuh>
 
 #include "standin.h"
@@ -12,3 +12,4 @@
   static void name(const Parameters& parameters)
 
 #include "kernels.cu"
+#include "smid.cu"

@@ -12,6 +12,7 @@ struct CUfunc_st {
   CUcontext context;
   standin::Kernel kernel;
   int most_threads;
+  bool runs_alone;
 };
 
 struct CUmod_st {
@@ -23,8 +24,11 @@ namespace {
 
 using Compiled = std::map<std::string, Kernel>;
 
-// The newest PTX that a driver for CUDA 12.4 reads.
-constexpr int kNewestIsa = 84;
+// The newest PTX that the driver reads: 8.4 for CUDA 12.4.
+int newest_isa() { return 80 + config().version % 1000 / 10; }
+
+// All others spin until the same block of a peer answers, so their blocks must all be resident.
+bool runs_alone(std::string_view kernel) { return kernel == "muster_local_fold" || kernel == "survey_sms"; }
 
 thread_local const auto own_kernels = std::make_shared<std::atomic<int>>(0);
 
@@ -42,7 +46,7 @@ CUresult read_entry(CUcontext context, const char* entry, CUmod_st& module) {
   if (compiled == forever<Compiled>().end() || compiled->second.parameter_bytes != bytes) {
     return violation(CUDA_ERROR_INVALID_PTX, std::string(name) + " differs between the PTX and the source");
   }
-  module.functions[name] = {context, compiled->second, std::min(threads, config().threads)};
+  module.functions[name] = {context, compiled->second, std::min(threads, config().threads), runs_alone(name)};
   return CUDA_SUCCESS;
 }
 
@@ -64,13 +68,12 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
   auto* text = static_cast<const char*>(image);
   const char* version = std::strstr(text, "\n.version ");
   if (!version || !std::string_view(text).ends_with("}\n\n")) return CUDA_ERROR_INVALID_PTX;
-  if (std::atof(version + std::strlen("\n.version ")) * 10 > kNewestIsa + 0.5)
+  if (std::atof(version + std::strlen("\n.version ")) * 10 > newest_isa() + 0.5)
     return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  const char* target = std::strstr(text, "\n.target sm_");
+  if (!target || std::atoi(target + std::strlen("\n.target sm_")) / 10 > config().major) return CUDA_ERROR_INVALID_PTX;
   auto module = std::make_unique<CUmod_st>();
   for (const char* entry = text; (entry = std::strstr(entry + 1, ".entry "));) TRY(read_entry(context, entry, *module));
-  if (module->functions.size() != forever<Compiled>().size()) {
-    return violation(CUDA_ERROR_INVALID_PTX, "the source has a kernel that the PTX lacks");
-  }
   await_own_kernels();
   *handle = module.release();
   counters[kModules]++;
@@ -112,14 +115,18 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
       grid_y * grid_z * block_y * block_z != 1 || shared_bytes != 0) {
     return CUDA_ERROR_INVALID_VALUE;
   }
-  if (blocks > unsigned(config().sms)) return violation(CUDA_ERROR_INVALID_VALUE, "more blocks than can be resident");
+  SmRange sms;
+  TRY(sms_of(stream, sms));
+  if (blocks > sms.count && !function->runs_alone) {
+    return violation(CUDA_ERROR_INVALID_VALUE, "more blocks than can be resident");
+  }
   Kernel kernel = function->kernel;
   std::vector<std::uint64_t> frozen(kernel.parameter_bytes / 8 + 1);
   std::memcpy(frozen.data(), parameters[0], kernel.parameter_bytes);
   counters[kLaunches]++;
   return enqueue(stream, [=, running = own_kernels] {
     ++*running;
-    run_grid(context, kernel, frozen.data(), blocks, threads);
+    run_grid(context, sms, kernel, frozen.data(), blocks, threads);
     --*running;
   });
 }

@@ -2,10 +2,12 @@
 // on the host. It is never shipped, and its timings mean nothing.
 //
 //   STANDIN_GPUS      GPUs in the machine (9), which CUDA_VISIBLE_DEVICES picks from by ordinal or as GPU-<number>
-//   STANDIN_SMS       SMs of each (2); a larger grid is refused, as its blocks could not all be resident
+//   STANDIN_SMS       SMs of each (2); blocks that wait for others are refused unless their stream has an SM for each
+//   STANDIN_MAJOR     the compute capability (9), which decides how partitions are rounded
+//   STANDIN_VERSION   the CUDA that the driver is for (12040)
 //   STANDIN_THREADS   the most threads in a block (64)
 //   STANDIN_SLOW_GPU  a GPU whose blocks pause before they first read 16 bytes of a peer's memory
-//   STANDIN_DEFECT    old-driver, no-peer-access, or lost-writes: the last GPU's writes to peers vanish
+//   STANDIN_DEFECT    no-peer-access, or lost-writes: the last GPU's writes to peers vanish
 //
 // What the driver refuses is refused with its code. What it leaves undefined is a violation, which is printed. At exit
 // the stand-in prints its leaks and violations.
@@ -27,8 +29,14 @@ extern "C" CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device);
 #define TRY(call) \
   if (CUresult code = (call); code != CUDA_SUCCESS) return code
 
-// A primary context.
+// The SMs of one GPU that some work may use.
+struct SmRange {
+  unsigned first, count;
+};
+
+// A primary context, or a green one as cuCtxFromGreenCtx gives it.
 struct CUctx_st {
+  CUgreenCtx green = nullptr;
   int gpu = 0;  // Its number in the machine, which is not its ordinal.
   std::atomic<int> holds{0};
   std::atomic<std::uint32_t> peers{0};
@@ -36,10 +44,18 @@ struct CUctx_st {
   std::mutex host_functions;  // The driver runs them one at a time.
 };
 
+struct CUgreenCtx_st {
+  CUcontext primary;
+  CUdevice device;
+  SmRange sms;
+  std::atomic<int> streams{0};
+  CUctx_st converted{};
+};
+
 namespace standin {
 
 struct Config {
-  int gpus, sms, threads, slow_gpu;
+  int gpus, sms, major, version, threads, slow_gpu;
   std::string defect;
 };
 
@@ -53,6 +69,8 @@ enum Counter {
   kStreams,
   kEvents,
   kContexts,
+  kGreenContexts,
+  kCommunicators,
   kModules,
   kViolations,
   kLaunches,
@@ -77,6 +95,9 @@ T& forever() {
 
 // Begins a call that needs a current context that has not failed.
 CUresult enter(CUcontext& context);
+// Returns the green context that is current, if one is.
+CUgreenCtx current_green();
+CUresult find(CUdevice device, CUcontext& context);
 extern thread_local bool in_host_function;
 
 // memory.cpp
@@ -88,6 +109,8 @@ bool is_pinned(const void* host, std::size_t bytes);
 // streams.cpp
 
 CUresult enqueue(CUstream stream, std::function<void()> work);
+CUresult create_stream(CUstream* handle, unsigned flags, CUcontext context, CUgreenCtx green);
+CUresult sms_of(CUstream stream, SmRange& sms);
 // Begins a call that a graph's capture forbids, unless the thread has relaxed its mode.
 CUresult enter_unsafe(CUcontext& context);
 // Waits for all that is enqueued in a context, as freeing and loading do. That can deadlock, and is meant to.
@@ -101,7 +124,9 @@ struct Kernel {
 };
 
 void add_kernel(const char* name, Kernel kernel);
-void run_grid(CUcontext context, const Kernel& kernel, const void* parameters, unsigned blocks, unsigned threads);
+// Runs as many blocks at a time as there are SMs.
+void run_grid(CUcontext context, SmRange sms, const Kernel& kernel, const void* parameters, unsigned blocks,
+              unsigned threads);
 // Waits for the kernels that this thread has launched and that are running.
 void await_own_kernels();
 

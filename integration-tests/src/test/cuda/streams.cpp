@@ -20,6 +20,7 @@ struct CUgraphExec_st : CUgraph_st {};
 
 struct CUstream_st {
   CUcontext context;
+  CUgreenCtx green = nullptr;
   CUgraph capture = nullptr;  // Guarded by the lock of Streams.
   std::mutex lock;
   std::condition_variable changed;
@@ -138,6 +139,23 @@ CUresult enqueue(CUstream handle, std::function<void()> work) {
   });
 }
 
+CUresult create_stream(CUstream* handle, unsigned flags, CUcontext context, CUgreenCtx green) {
+  if (flags != CU_STREAM_NON_BLOCKING) return violation(CUDA_ERROR_NOT_SUPPORTED, "a stream that blocks");
+  std::lock_guard guard(streams.lock);
+  Stream stream = start(context);
+  if ((stream->green = green)) green->streams++;
+  streams.live[*handle = stream.get()] = stream;
+  counters[kStreams]++;
+  return CUDA_SUCCESS;
+}
+
+CUresult sms_of(CUstream handle, SmRange& sms) {
+  return with(handle, [&](Stream& stream) {
+    sms = stream->green ? stream->green->sms : SmRange{0, unsigned(config().sms)};
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult enter_unsafe(CUcontext& context) {
   TRY(enter(context));
   if (capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_SUCCESS;
@@ -164,18 +182,16 @@ using namespace standin;
 CUresult cuStreamCreate(CUstream* handle, unsigned flags) {
   CUcontext context;
   TRY(enter(context));
-  if (flags != CU_STREAM_NON_BLOCKING) return violation(CUDA_ERROR_NOT_SUPPORTED, "a stream that blocks");
-  std::lock_guard guard(streams.lock);
-  Stream stream = start(context);
-  streams.live[*handle = stream.get()] = stream;
-  counters[kStreams]++;
-  return CUDA_SUCCESS;
+  return create_stream(handle, flags, context, current_green());
 }
 
 CUresult cuStreamDestroy(CUstream handle) {
   return with(handle, [&](Stream stream) {
     if (streams.live.erase(handle) == 0) return CUDA_ERROR_INVALID_HANDLE;
     std::lock_guard guard(stream->lock);
+    if (stream->green) stream->green->streams--;
+    // The driver would let the work finish, but its green context is about to go.
+    if (stream->green && stream->done != stream->given) violation(CUDA_SUCCESS, "a busy green stream was destroyed");
     stream->destroyed = true;
     stream->changed.notify_all();
     counters[kStreams]--;

@@ -42,6 +42,7 @@ class ArchitectureTest {
     private static final DescribedPredicate<JavaClass> CORE = in("core");
     private static final DescribedPredicate<JavaClass> CLI = in("cli");
     private static final DescribedPredicate<JavaClass> OURS = resideInAPackage("dev.muster..");
+    private static final DescribedPredicate<JavaClass> CUDA_DEVICE = resideInAPackage("dev.muster.internal.cuda");
 
     private static DescribedPredicate<JavaClass> in(String module) {
         return describe("are in " + module, type -> moduleOf(type).equals(module));
@@ -102,8 +103,18 @@ class ArchitectureTest {
                 .forEach(module -> noClasses()
                         .that(in(module))
                         .should()
-                        .dependOnClassesThat(resideInAPackage("..internal..").and(not(in(module))))
+                        .dependOnClassesThat(resideInAPackage("..internal..")
+                                .and(not(in(module).or(CUDA_DEVICE))))
                         .check(MUSTER));
+    }
+
+    @Test
+    void onlyTheGpuBackendsBuildOnTheCudaDevice() {
+        noClasses()
+                .that(not(CUDA_DEVICE.or(in("backend-jcuda")).or(in("backend-panama"))))
+                .should()
+                .dependOnClassesThat(CUDA_DEVICE)
+                .check(MUSTER);
     }
 
     @Test
@@ -112,6 +123,9 @@ class ArchitectureTest {
                 .areStatic()
                 .and()
                 .doNotHaveModifier(JavaModifier.SYNTHETIC)
+                // jextract keeps the dimensions of C arrays in arrays.
+                .and()
+                .areDeclaredInClassesThat(not(resideInAPackage("..internal.bindings")))
                 // Stateless kernels, each defined at first use: like the JVM's own classes, nothing a world can see.
                 .and()
                 .doNotHaveFullName("dev.muster.cpu.internal.reduce.Kernels.DEFINED")

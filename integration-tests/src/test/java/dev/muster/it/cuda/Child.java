@@ -2,6 +2,7 @@ package dev.muster.it.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,13 +24,15 @@ final class Child implements AutoCloseable {
         }
     }
 
+    /** Starts a process, in the directory that {@code PWD} names if that is among the variables. */
     Child(List<String> command, Map<String, String> variables) throws IOException {
         log = Files.createTempFile("muster-child-", ".log");
         ProcessBuilder builder =
                 new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
-        builder.environment().keySet().removeIf(name -> name.startsWith("CUDA_") || name.equals("MUSTER_CUDA_DEVICES"));
+        builder.environment().keySet().removeIf(name -> name.matches("(MUSTER_)?(CUDA|NCCL)_(?!TOOLS).*"));
         builder.environment().putAll(variables);
-        process = builder.start();
+        process =
+                builder.directory(new File(variables.getOrDefault("PWD", "."))).start();
     }
 
     static Outcome run(Object... command) throws IOException, InterruptedException {

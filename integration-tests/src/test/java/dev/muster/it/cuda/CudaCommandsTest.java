@@ -67,7 +67,7 @@ class CudaCommandsTest {
 
     @ParameterizedTest
     @CsvSource({
-        "STANDIN_DEFECT, old-driver, the driver is for CUDA 12.2",
+        "STANDIN_VERSION, 12020, the driver is for CUDA 12.2",
         "STANDIN_GPUS, 0, CUDA_ERROR_NO_DEVICE",
         "STANDIN_GPUS, 2, sees only 2",
         "MUSTER_CUDA_DEVICES, GPU-0, must be ordinals"
@@ -91,6 +91,9 @@ class CudaCommandsTest {
                         java, "-cp", System.getProperty("java.class.path"), "dev.muster.cli.internal.Main", "doctor")
                 .succeeded();
 
-        assertThat(output).containsPattern("cuda-ipc.* unavailable").doesNotContain("WARNING", "JCuda");
+        assertThat(output)
+                .containsPattern("cuda-ipc.* unavailable")
+                .containsPattern("nccl.* unavailable")
+                .doesNotContain("WARNING", "JCuda");
     }
 }

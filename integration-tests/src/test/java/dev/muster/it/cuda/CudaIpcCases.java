@@ -4,100 +4,36 @@ import static dev.muster.memory.MemoryKind.CUDA;
 import static dev.muster.memory.ReduceOp.SUM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.Communicator;
 import dev.muster.JoinOptions;
 import dev.muster.Simulation;
-import dev.muster.StreamCommunicator;
 import dev.muster.collective.Batch;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
-import dev.muster.memory.DeviceStream;
 import dev.muster.memory.ReduceOp;
-import dev.muster.provider.MusterException;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.SplittableRandom;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CyclicBarrier;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import jcuda.driver.JCudaDriver;
 import org.junit.jupiter.api.Test;
 
-/** What the testkit cannot ask of a backend in general. {@link GpuSuite} runs these, on any driver. */
-class CudaIpcCases {
-    /** Enough for two shots, and for several rounds of them where slots are small. */
-    private static final int LARGE = 150_001;
-
-    @Test
-    void aGraphReplaysEveryKindOfKernelOnNewData() {
-        CyclicBarrier together = new CyclicBarrier(3);
-        Simulation.of(3).run(rank -> {
-            Floats floats = new Floats(rank);
-            Communicator group = rank.world(CUDA);
-            int self = rank.rank();
-            Buffer small = floats.allocate(5, _ -> 0);
-            Buffer large = floats.allocate(LARGE, _ -> 0);
-            Buffer gathered = floats.allocate(15, _ -> 0);
-            Buffer passed = floats.allocate(LARGE, _ -> 0);
-            group.register(large);
-            try (Engine engine = new Engine(rank)) {
-                group.barrier();
-                Runnable replay = engine.capture(() -> {
-                    StreamCommunicator captured = group.on(engine.stream());
-                    captured.allReduce(small, small, SUM);
-                    captured.allReduce(large, large, SUM);
-                    captured.allGather(small, gathered);
-                    captured.exchange(new Batch().send(large, (self + 1) % 3).receive(passed, (self + 2) % 3));
-                    floats.device().allocate(DataType.INT8, 1).close();
-                    assertThatThrownBy(() -> engine.stream().enqueue(() -> {})).hasMessageContaining("graph");
-                });
-                together.await();
-                for (int step = 1; step <= 3; step++) {
-                    int scale = step;
-                    floats.write(small, i -> scale * (self + i));
-                    floats.write(large, i -> scale * (self + i));
-                    replay.run();
-                    group.check();
-                    floats.expect(gathered, i -> scale * (3 + 3 * (i % 5)));
-                    floats.expect(passed, i -> scale * (3 + 3 * i));
-                    group.barrier();
-                }
-            }
-        });
-    }
-
-    @Test
-    void theEnginesMemoryWorksOnItsStreamWhetherOrNotItCanBeExported() {
-        CyclicBarrier together = new CyclicBarrier(3);
-        Simulation.of(3).run(rank -> {
-            Floats floats = new Floats(rank);
-            try (Engine engine = new Engine(rank);
-                    Communicator group = rank.world(CUDA)) {
-                long context = Engine.currentContext();
-                Buffer own = floats.write(engine.allocate(LARGE, rank.rank() == 1), i -> i + rank.rank());
-                together.await();
-                group.register(own);
-                group.on(engine.stream()).allReduce(own, own, SUM);
-                engine.synchronize();
-                floats.expect(own, i -> 3 * i + 3);
-                assertThat(Engine.currentContext()).isEqualTo(context);
-                together.await();
-            }
-        });
+/** The cases of {@code cuda-ipc}. {@link GpuSuite} runs them, on any driver. */
+class CudaIpcCases extends GpuCases {
+    @Override
+    JoinOptions.Builder options() {
+        return JoinOptions.builder().backend("cuda-ipc");
     }
 
     @Test
     void anAbortReachesAKernelThatTheEngineAwaitsInTheDriver() {
         CyclicBarrier together = new CyclicBarrier(2);
-        Simulation.of(2).run(rank -> {
+        world(2).run(rank -> {
             Communicator group = rank.world(CUDA);
             try (Engine engine = new Engine(rank)) {
                 if (rank.rank() == 0) {
@@ -119,7 +55,7 @@ class CudaIpcCases {
     @Test
     void aKernelEndsAtTheDeadlineAndNamesTheAbsentRank() {
         CyclicBarrier together = new CyclicBarrier(2);
-        JoinOptions hasty = JoinOptions.builder().timeout(Duration.ofSeconds(3)).build();
+        JoinOptions hasty = options().timeout(Duration.ofSeconds(3)).build();
         Simulation.of(2).with(hasty).run(rank -> {
             try (Engine engine = new Engine(rank)) {
                 together.await();
@@ -139,30 +75,8 @@ class CudaIpcCases {
     }
 
     @Test
-    void callsFromPooledAndVirtualThreadsUseTheirRanksGpuAndLeaveNoContextBehind() {
-        try (ExecutorService pool = Executors.newFixedThreadPool(2);
-                ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
-            Simulation.of(2).run(rank -> {
-                Floats floats = new Floats(rank);
-                Communicator group = rank.world(CUDA);
-                for (int step = 0; step < 20; step++) {
-                    Callable<Long> work = () -> {
-                        try (Buffer values = floats.allocate(999, i -> i + rank.rank())) {
-                            group.allReduce(values, values, SUM);
-                            floats.expect(values, i -> 2 * i + 1);
-                        }
-                        return Engine.currentContext();
-                    };
-                    assertThat((step % 2 == 0 ? pool : virtual).submit(work).get())
-                            .isZero();
-                }
-            });
-        }
-    }
-
-    @Test
     void anEngineMayTellJCudaToThrow() {
-        Simulation.of(2).run(rank -> {
+        world(2).run(rank -> {
             Floats floats = new Floats(rank);
             JCudaDriver.setExceptionsEnabled(true);
             try {
@@ -177,7 +91,7 @@ class CudaIpcCases {
 
     @Test
     void aLongBatchProgressesWhateverOrderThePeerTakesItIn() {
-        Simulation.of(2).run(rank -> {
+        world(2).run(rank -> {
             Floats floats = new Floats(rank);
             Communicator group = rank.world(CUDA);
             Buffer values = floats.allocate(100, i -> rank.rank() == 0 ? i : 0);
@@ -195,24 +109,8 @@ class CudaIpcCases {
     }
 
     @Test
-    void aSourceMayBeOverwrittenAsSoonAsItsCallHasReturned() {
-        Simulation.of(2).run(rank -> {
-            Floats floats = new Floats(rank);
-            Communicator group = rank.world(CUDA);
-            Buffer source = floats.allocate(LARGE, _ -> 0);
-            Buffer sum = floats.allocate(LARGE, _ -> 0);
-            group.register(source);
-            for (int step = 0; step < 5; step++) {
-                group.allReduce(floats.write(source, i -> i + rank.rank()), sum, SUM);
-                floats.write(source, _ -> -1);
-                floats.expect(sum, i -> 2 * i + 1);
-            }
-        });
-    }
-
-    @Test
     void resultsHaveTheBitsOfTheCpuBackend() {
-        Simulation.of(3).run(rank -> {
+        world(3).run(rank -> {
             Device device = rank.device(CUDA);
             byte[] noise = new byte[4000];
             new SplittableRandom(rank.rank()).nextBytes(noise);
@@ -231,47 +129,6 @@ class CudaIpcCases {
                     assertThat(found).as("%s of %s", op, type).isEqualTo(expected);
                 }
             }
-        });
-    }
-
-    @Test
-    void aDeviceZeroesReducesAndRefuses() {
-        Simulation.of(1).run(rank -> {
-            Floats floats = new Floats(rank);
-            Device device = floats.device();
-            Buffer runs = floats.allocate(20 * 1001, i -> i % 1001 + i / 1001);
-            device.reduce(runs, 0, 20, runs, 1001, 1001, SUM);
-            floats.expect(runs.slice(1001, 1001), i -> 20 * i + 190);
-            assertThatThrownBy(() -> device.reduce(runs, 0, 20, runs, 1, 1001, SUM))
-                    .hasMessageContaining("overlaps");
-            runs.close();
-            floats.expect(device.allocate(DataType.FP32, 20 * 1001), _ -> 0);
-            assertThatThrownBy(() -> floats.expect(runs, _ -> 0)).isInstanceOf(IllegalStateException.class);
-            assertThatThrownBy(() -> device.allocate(DataType.UINT8, 1L << 50))
-                    .isInstanceOf(MusterException.class)
-                    .hasMessageContainingAll(String.valueOf(1L << 50), "are free");
-        });
-    }
-
-    @Test
-    void aClosedBufferIsNotUsedAgainWhileAStreamNeedsIt() {
-        Simulation.of(1).run(rank -> {
-            Floats floats = new Floats(rank);
-            Buffer source = floats.allocate(100, i -> i);
-            Buffer copy = floats.allocate(100, _ -> 0);
-            DeviceStream stream = floats.device().newStream();
-            Semaphore gate = new Semaphore(0);
-            stream.enqueue(gate::acquireUninterruptibly);
-            stream.copy(source, copy);
-            source.close();
-            stream.close();
-            try {
-                floats.allocate(100, _ -> -1);
-            } finally {
-                gate.release();
-            }
-            stream.synchronize();
-            floats.expect(copy, i -> i);
         });
     }
 }

@@ -13,9 +13,13 @@ class CudaIpcConformance extends CollectiveConformance {
         return new CudaIpcProvider();
     }
 
-    /** With smaller slots the thresholds are lower, and the sweep need not go as far. */
     @Override
     protected long largestBytes() {
+        return lastThreshold();
+    }
+
+    /** With smaller slots the thresholds are lower, and the sweep need not go as far. */
+    static long lastThreshold() {
         return JoinOptions.defaults()
                 .settings()
                 .get(Setting.STAGING_BYTES)

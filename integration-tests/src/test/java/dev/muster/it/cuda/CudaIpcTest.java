@@ -11,7 +11,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The unmodified backend, through the real JCuda natives, on the stand-in for the driver. */
 class CudaIpcTest {
@@ -56,22 +55,22 @@ class CudaIpcTest {
                 .contains(StandIn.CLEAN);
     }
 
-    @ParameterizedTest
-    @ValueSource(ints = {2, 3, 4})
-    void processesConform(int ranks) throws Exception {
-        assertThat(smallSlots.ranks(ranks, directory, Scene.CONFORM)).allSatisfy(CudaIpcTest::isClean);
+    @Test
+    void processesPassTheTestkit() throws Exception {
+        smallSlots.passesAsProcesses(CudaIpcProcessConformance.class, 3);
     }
 
     @Test
-    void processesHearOfAMismatchAnAbortAndAClose() throws Exception {
-        assertThat(driver.ranks(3, directory, Scene.FAIL)).allSatisfy(CudaIpcTest::isClean);
+    void processesReadEachOthersRegisteredMemoryInEveryOperation() throws Exception {
+        assertThat(smallSlots.ranks(3, directory, Scene.LEND)).allSatisfy(CudaIpcTest::isClean);
     }
 
     @Test
     void theSurvivorsNameAProcessThatDied() throws Exception {
         List<Outcome> outcomes = driver.ranks(3, directory, Scene.DIE);
         assertThat(outcomes.getLast().status()).isEqualTo(9);
-        assertThat(outcomes.subList(0, 2)).allSatisfy(CudaIpcTest::isClean);
+        assertThat(outcomes.subList(0, 2))
+                .allSatisfy(rank -> assertThat(rank.succeeded()).contains("PEER_DIED [2]", StandIn.CLEAN));
     }
 
     @Test

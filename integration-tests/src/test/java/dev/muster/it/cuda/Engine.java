@@ -1,5 +1,8 @@
 package dev.muster.it.cuda;
 
+import static jcuda.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+import static jcuda.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
+import static jcuda.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 import static jcuda.driver.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL;
 import static jcuda.driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL;
 import static jcuda.driver.CUstream_flags.CU_STREAM_NON_BLOCKING;
@@ -7,6 +10,7 @@ import static jcuda.driver.JCudaDriver.cuCtxGetCurrent;
 import static jcuda.driver.JCudaDriver.cuCtxPopCurrent;
 import static jcuda.driver.JCudaDriver.cuCtxPushCurrent;
 import static jcuda.driver.JCudaDriver.cuDeviceGet;
+import static jcuda.driver.JCudaDriver.cuDeviceGetAttribute;
 import static jcuda.driver.JCudaDriver.cuDevicePrimaryCtxRelease;
 import static jcuda.driver.JCudaDriver.cuDevicePrimaryCtxRetain;
 import static jcuda.driver.JCudaDriver.cuGraphDestroy;
@@ -29,6 +33,7 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
+import dev.muster.partition.Gpu;
 import java.util.ArrayList;
 import java.util.List;
 import jcuda.NativePointerObject;
@@ -99,6 +104,20 @@ final class Engine implements AutoCloseable {
             check(cuGraphLaunch(executable, stream));
             synchronize();
         };
+    }
+
+    /** Describes the GPU as a plan does. */
+    Gpu gpu() {
+        return Gpu.of(
+                attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    }
+
+    private int attribute(int which) {
+        int[] value = new int[1];
+        check(cuDeviceGetAttribute(value, which, gpu));
+        return value[0];
     }
 
     void synchronize() {

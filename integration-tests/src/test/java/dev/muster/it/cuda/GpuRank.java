@@ -1,45 +1,44 @@
 package dev.muster.it.cuda;
 
 import static dev.muster.memory.MemoryKind.CUDA;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import dev.muster.Communicator;
 import dev.muster.Muster;
 import dev.muster.Rank;
 import dev.muster.collective.CommunicationException;
-import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
+import dev.muster.memory.DeviceStream;
 import dev.muster.memory.ReduceOp;
 import dev.muster.testkit.internal.Form;
 import dev.muster.testkit.internal.Groups;
 import dev.muster.testkit.internal.Script;
 import dev.muster.testkit.internal.Seeds;
+import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /** A process that joins its launcher's world on CUDA memory, and plays the scene that its argument names. */
 final class GpuRank {
     /** What the ranks do. */
     enum Scene {
-        /** The testkit's scripts, on registered memory and on staged. */
-        CONFORM,
-        /** Calls that differ, an abort and an early close. */
-        FAIL,
-        /** The last rank dies while the others wait for it. */
+        /** The testkit's scripts on registered memory, which its own rule plays only one of. */
+        LEND,
+        /** The last rank dies while the others wait for it; they print what they throw. */
         DIE,
+        /** Four ranks on two hosts reduce within each and across them; prints the backend of each group. */
+        HOSTS,
         /** Two buffers of one allocation are registered; prints how many handles the stand-in saw opened. */
         REGISTER
     }
 
     private GpuRank() {}
 
-    public static void main(String[] arguments) throws InterruptedException {
+    public static void main(String[] arguments) {
         try (Rank rank = Muster.join()) {
             switch (Scene.valueOf(arguments[0])) {
-                case CONFORM -> Seeds.forEach(seed -> conform(rank, seed));
-                case FAIL -> fail(rank);
+                case LEND -> Seeds.forEach(seed -> lend(rank, seed));
+                case HOSTS -> hosts(rank);
                 case DIE -> die(rank);
                 case REGISTER -> register(rank);
             }
@@ -47,32 +46,27 @@ final class GpuRank {
         GpuSuite.awaitTeardown();
     }
 
-    private static void conform(Rank rank, long seed) {
+    private static void lend(Rank rank, long seed) {
         Groups.registered(rank, CUDA, Script.covering(Form.values()), seed);
         Groups.registered(rank, CUDA, Script.inPlace(), seed);
         Groups.registered(rank, CUDA, Script.mixedMemory(), seed);
         Groups.registered(rank, CUDA, Script.cancelling(), seed);
         Groups.registered(rank, CUDA, Script.sweep(2048, _ -> Set.of()), seed);
-        Groups.world(rank, CUDA, Script.absorbing(), seed);
-        Groups.world(rank, CUDA, Script.alternating(), seed);
-        Groups.shuffled(rank, CUDA, Script.emptyBlocks(), seed);
     }
 
-    private static void fail(Rank rank) {
-        boolean last = rank.rank() == rank.worldSize() - 1;
-        Buffer values = rank.allocate(CUDA, DataType.FP32, last ? 300_000 : 100);
-        expect(rank, Reason.MISMATCH, group -> group.allReduce(values, values, ReduceOp.SUM));
-        expect(rank, Reason.ABORTED, group -> {
-            if (last) {
-                group.abort();
-            }
-            group.barrier();
-        });
-        if (last) {
-            rank.world(CUDA).close();
-        } else {
-            expect(rank, Reason.PEER_CLOSED, Communicator::barrier);
-        }
+    private static void hosts(Rank rank) {
+        Floats floats = new Floats(rank);
+        int self = rank.rank();
+        Buffer values = floats.allocate(50_000, i -> i + self);
+        DeviceStream stream = floats.device().newStream();
+        Communicator within = rank.group("within", List.of(self & 2, self | 1), CUDA);
+        Communicator across = rank.group("across", List.of(self & 1, self | 2), CUDA);
+        within.register(values);
+        within.on(stream).allReduce(values, values, ReduceOp.SUM);
+        across.on(stream).allReduce(values, values, ReduceOp.SUM);
+        across.synchronize();
+        floats.expect(values, i -> 4 * i + 6);
+        System.out.println(within.backend() + " within, " + across.backend() + " across");
     }
 
     private static void die(Rank rank) {
@@ -82,17 +76,10 @@ final class GpuRank {
         if (rank.rank() == rank.worldSize() - 1) {
             Runtime.getRuntime().halt(9);
         }
-        expect(rank, Reason.PEER_DIED, group -> group.allReduce(values, values, ReduceOp.SUM));
-    }
-
-    private static void expect(Rank rank, Reason reason, Consumer<Communicator> call) {
-        try (Communicator group = rank.world(CUDA)) {
-            CommunicationException failure = assertThatExceptionOfType(CommunicationException.class)
-                    .isThrownBy(() -> call.accept(group))
-                    .actual();
-            assertThat(failure.reason()).as(failure.getMessage()).isEqualTo(reason);
-            assertThat(failure.ranks()).containsExactly(rank.worldSize() - 1);
-        }
+        CommunicationException failure = assertThatExceptionOfType(CommunicationException.class)
+                .isThrownBy(() -> rank.world(CUDA).allReduce(values, values, ReduceOp.SUM))
+                .actual();
+        System.out.println(failure.reason() + " " + failure.ranks());
     }
 
     private static void register(Rank rank) {

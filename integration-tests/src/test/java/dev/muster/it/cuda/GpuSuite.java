@@ -2,6 +2,7 @@ package dev.muster.it.cuda;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.internal.cuda.Polling;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.stream.Stream;
@@ -19,7 +20,7 @@ import org.junit.platform.launcher.listeners.TestExecutionSummary;
 final class GpuSuite {
     private GpuSuite() {}
 
-    public static void main(String[] tests) throws InterruptedException {
+    public static void main(String[] tests) {
         SummaryGeneratingListener listener = new SummaryGeneratingListener();
         LauncherFactory.create()
                 .execute(
@@ -43,10 +44,10 @@ final class GpuSuite {
     }
 
     /** A rank that closes long before its peers leaves its memory to a daemon thread, which is no leak. */
-    static void awaitTeardown() throws InterruptedException {
+    static void awaitTeardown() {
         for (Thread thread : Thread.getAllStackTraces().keySet()) {
-            if (thread.getName().startsWith("muster-cuda-")) {
-                thread.join(Duration.ofSeconds(30));
+            if (thread.getName().matches("muster-(cuda|nccl)-.*")) {
+                Polling.atMost(Duration.ofSeconds(30), () -> !thread.isAlive());
             }
         }
     }

@@ -13,10 +13,14 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The PTX that the jar ships is what its source says, and what a GPU needs. */
+/** The PTX that the jars ship is what its source says, and what a GPU needs. */
 class PtxTest {
     private static final Path PTX =
             Toolchain.ROOT.resolve("backend-jcuda/src/main/resources/dev/muster/jcuda/internal/driver/kernels.ptx");
+    private static final Path FOLD = Toolchain.ROOT.resolve(
+            "backend-panama/src/main/resources/dev/muster/panama/internal/driver/local_fold.ptx");
+    private static final Path SMID =
+            Toolchain.ROOT.resolve("integration-tests/src/test/resources/dev/muster/it/cuda/smid.ptx");
 
     @TempDir
     Path directory;
@@ -25,13 +29,25 @@ class PtxTest {
     void itMatchesItsSource() throws Exception {
         Toolchain.tool("12.4/.complete");
         Toolchain.tool("12.9/.complete");
-        Path fresh = directory.resolve("kernels.ptx");
 
-        Child.run(Toolchain.ROOT.resolve("scripts/build-ptx"), fresh).succeeded();
+        Child.run(Toolchain.ROOT.resolve("scripts/build-ptx"), directory).succeeded();
 
-        assertThat(Files.mismatch(fresh, PTX))
-                .as("the first byte that differs; run scripts/build-ptx")
-                .isEqualTo(-1);
+        for (Path ptx : List.of(PTX, FOLD, SMID)) {
+            assertThat(Files.mismatch(directory.resolve(Toolchain.ROOT.relativize(ptx)), ptx))
+                    .as("the first byte of %s that differs; run scripts/build-ptx", ptx.getFileName())
+                    .isEqualTo(-1);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"12.4, sm_70", "12.9, sm_100"})
+    void theKernelsThatStandAloneAssembleToo(String release, String target) throws Exception {
+        for (Path ptx : List.of(FOLD, SMID)) {
+            Child.run(Toolchain.tool(release + "/bin/ptxas"), "-arch=" + target, "-o", directory.resolve("cubin"), ptx)
+                    .succeeded();
+        }
+        assertThat(Files.readAllLines(FOLD)).contains(".version 8.0", ".target sm_70");
+        assertThat(SMID).content().contains("%smid");
     }
 
     @ParameterizedTest

@@ -23,9 +23,19 @@ final class Toolchain {
     }
 
     private static Path tools() {
+        return Path.of(System.getenv().getOrDefault("MUSTER_CUDA_TOOLS", cache() + "/cuda"));
+    }
+
+    private static Path cache() {
         Map<String, String> variables = System.getenv();
-        String cache = variables.getOrDefault("XDG_CACHE_HOME", variables.get("HOME") + "/.cache");
-        return Path.of(variables.getOrDefault("MUSTER_CUDA_TOOLS", cache + "/muster/cuda"));
+        return Path.of(variables.getOrDefault("XDG_CACHE_HOME", variables.get("HOME") + "/.cache"), "muster");
+    }
+
+    /** Returns the prefix of the real NCCL, which {@code scripts/tools} installs. */
+    static Path nccl() {
+        Path prefix = cache().resolve("tools/nccl");
+        require("nccl", Files.exists(prefix.resolve(".complete")), "NCCL is missing; run scripts/tools nccl");
+        return prefix;
     }
 
     /** Returns the directory of {@code cuda.h}, on a machine that can build the stand-in. */
@@ -45,7 +55,11 @@ final class Toolchain {
     }
 
     private static void require(boolean present, String lack) {
-        if (Boolean.getBoolean("muster.require.cuda")) {
+        require("cuda", present, lack);
+    }
+
+    private static void require(String name, boolean present, String lack) {
+        if (Boolean.getBoolean("muster.require." + name)) {
             assertThat(present).as(lack).isTrue();
         }
         assumeTrue(present, lack);

@@ -2,8 +2,8 @@ package dev.muster.jcuda.internal.collective;
 
 import dev.muster.collective.Collective;
 import dev.muster.collective.GroupContext;
+import dev.muster.internal.cuda.DriverException;
 import dev.muster.jcuda.internal.device.RankGpu;
-import dev.muster.jcuda.internal.driver.DriverException;
 import dev.muster.jcuda.internal.driver.Kernel;
 import dev.muster.provider.Setting;
 import dev.muster.provider.UnavailableException;
@@ -43,7 +43,8 @@ final class Attachment {
         } catch (IOException e) {
             throw new UnavailableException(
                     "the members cannot share a file (" + e + "); they need one host and one "
-                            + Setting.SHARED_MEMORY_DIRECTORY,
+                            + Setting.SHARED_MEMORY_DIRECTORY
+                            + "; across hosts install NCCL and add dev.muster:muster-backend-panama",
                     e);
         }
     }
@@ -127,7 +128,7 @@ final class Attachment {
                 workspaces,
                 i -> reach(i, members.get(i), Place.parse(offers.get(i).text(1)), links));
         Parameters parameters = new Parameters(group, tuning, workspaces, links.status());
-        gpu.courier().run(stream -> gpu.kernels().launch(parameters.of(Kernel.PROBE), 1, stream));
+        gpu.resources().courier().run(stream -> gpu.kernels().launch(parameters.of(Kernel.PROBE), 1, stream));
         group.share(new byte[0]);
         for (int member = 0; member < members.size(); member++) {
             if (!workspace.isLinkedWith(member, offers.get(member).number(0))) {

@@ -5,6 +5,7 @@ import dev.muster.collective.Batch.Transfer;
 import dev.muster.collective.Call;
 import dev.muster.collective.Call.Blocks;
 import dev.muster.collective.Operation;
+import dev.muster.internal.cuda.KernelCodes;
 import dev.muster.jcuda.internal.collective.Registry.Registration;
 import dev.muster.jcuda.internal.driver.Kernel;
 import dev.muster.jcuda.internal.driver.Kernels;
@@ -77,8 +78,8 @@ final class Launcher {
         fields.putInt(Signature.wordOf(call))
                 .putInt(call.isUneven() && mode != PAIRWISE ? digest(call) : 0)
                 .putLong(call.count())
-                .putInt(Kernel.code(call.type()))
-                .putInt(Kernel.code(call.reduceOp()))
+                .putInt(KernelCodes.of(call.type()))
+                .putInt(KernelCodes.of(call.reduceOp()))
                 .putInt(mode)
                 .putInt(loan == null || mode == TWO_SHOT ? tuning.rounds(staged, lanes) : 0);
         routes.write(fields, loan);
@@ -121,7 +122,7 @@ final class Launcher {
                 .putLong(bytes)
                 .putLong(loan == null ? 0 : loan.translate(transfer.peer(), address))
                 .put((byte) (2 * transfer.peer() + (transfer.isSend() ? 1 : 0)))
-                .put((byte) Kernel.code(type))
+                .put((byte) KernelCodes.of(type))
                 .putShort((short) lanes)
                 .putInt(0);
         return lanes;

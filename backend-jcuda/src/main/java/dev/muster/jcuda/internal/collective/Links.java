@@ -26,7 +26,7 @@ final class Links {
         this.notices = notices;
         this.sameProcess = sameProcess;
         this.workspace = workspace;
-        status = new Status(gpu.pinned().take());
+        status = new Status(gpu.resources().pinned().take());
     }
 
     Status status() {
@@ -36,13 +36,13 @@ final class Links {
     /** Describes an address of this member for its peers, or returns nothing if they cannot map its memory. */
     Optional<Place> offer(long address) {
         Optional<Export> export = gpu.memoryCalls().export(address);
-        export.ifPresent(whole -> gpu.memory().keepForPeers(whole.base()));
+        export.ifPresent(whole -> gpu.resources().memory().keepForPeers(whole.base()));
         return export.map(whole -> new Place(whole.base(), address - whole.base(), whole.handle()));
     }
 
     /** Keeps memory that peers map, and that is not the pool's, from being freed by its own device. */
     void keep(Buffer buffer, Place place) {
-        if (!gpu.memory().keepForPeers(place.base())) {
+        if (!gpu.resources().memory().keepForPeers(place.base())) {
             buffer.retain();
             lent.add(buffer);
         }
@@ -84,6 +84,6 @@ final class Links {
         notices.forEach(Notice::close);
         lent.forEach(Buffer::release);
         workspace.recycle();
-        gpu.pinned().give(status.page());
+        gpu.resources().pinned().give(status.page());
     }
 }

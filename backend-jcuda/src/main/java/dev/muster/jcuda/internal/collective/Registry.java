@@ -1,7 +1,7 @@
 package dev.muster.jcuda.internal.collective;
 
 import dev.muster.collective.GroupContext;
-import dev.muster.jcuda.internal.driver.DriverException;
+import dev.muster.internal.cuda.DriverException;
 import dev.muster.memory.Buffer;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;

@@ -2,7 +2,7 @@ package dev.muster.jcuda.internal.collective;
 
 import dev.muster.collective.Call;
 import dev.muster.collective.Operation;
-import dev.muster.jcuda.internal.driver.Kernel;
+import dev.muster.internal.cuda.KernelCodes;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.util.List;
@@ -20,15 +20,15 @@ record Signature(int word, int digest, long count) {
 
     static int wordOf(Call call) {
         return OPERATIONS.indexOf(call.operation())
-                | Kernel.code(call.type()) << 6
-                | Kernel.code(call.reduceOp()) << 12
+                | KernelCodes.of(call.type()) << 6
+                | KernelCodes.of(call.reduceOp()) << 12
                 | call.root() << 18
                 | (call.isUneven() ? UNEVEN : 0);
     }
 
     static DataType type(long code) {
         return Stream.of(DataType.values())
-                .filter(type -> Kernel.code(type) == code)
+                .filter(type -> KernelCodes.of(type) == code)
                 .findFirst()
                 .orElseThrow();
     }
@@ -41,7 +41,7 @@ record Signature(int word, int digest, long count) {
     public String toString() {
         Operation operation = OPERATIONS.get(field(0));
         ReduceOp op = Stream.of(ReduceOp.values())
-                .filter(each -> Kernel.code(each) == field(2))
+                .filter(each -> KernelCodes.of(each) == field(2))
                 .findFirst()
                 .orElseThrow();
         String elements = (word & UNEVEN) == 0

@@ -3,7 +3,7 @@ package dev.muster.jcuda.internal.collective;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.muster.jcuda.internal.driver.MemoryCalls.Pinned;
+import dev.muster.internal.cuda.Pinned;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.List;

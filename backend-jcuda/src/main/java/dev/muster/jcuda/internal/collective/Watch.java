@@ -23,7 +23,7 @@ final class Watch {
     Watch(String name, RankGpu gpu, Links links, @Nullable Health health) {
         this.gpu = gpu;
         this.links = links;
-        gpu.retain();
+        gpu.resources().retain();
         thread = Thread.ofPlatform().name("muster-cuda-" + name).daemon().start(() -> run(health));
     }
 
@@ -49,7 +49,7 @@ final class Watch {
             }
             links.recycle();
         } finally {
-            gpu.release();
+            gpu.resources().release();
         }
     }
 

@@ -1,6 +1,6 @@
 package dev.muster.jcuda.internal.collective;
 
-import dev.muster.jcuda.internal.device.MemoryPool.Block;
+import dev.muster.internal.cuda.MemoryPool.Block;
 import dev.muster.jcuda.internal.device.RankGpu;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ThreadLocalRandom;
@@ -22,9 +22,9 @@ final class Workspace {
         this.gpu = gpu;
         long cell = CELL_HEADER_BYTES + 4L * tuning.packetBytes() + 3L * tuning.slotBytes();
         long bytes = CELLS + cell * tuning.lanes() * tuning.members();
-        block = gpu.memory().take(bytes);
-        gpu.courier().zero(block.address(), bytes);
-        gpu.courier().upload(MemorySegment.ofArray(new long[] {token}), block.address() + TOKEN);
+        block = gpu.resources().memory().take(bytes);
+        gpu.resources().courier().zero(block.address(), bytes);
+        gpu.resources().courier().upload(MemorySegment.ofArray(new long[] {token}), block.address() + TOKEN);
     }
 
     long address() {
@@ -42,12 +42,14 @@ final class Workspace {
 
     private long word(int table, int member) {
         long[] word = new long[1];
-        gpu.courier().download(block.address() + table + (long) member * Long.BYTES, MemorySegment.ofArray(word));
+        gpu.resources()
+                .courier()
+                .download(block.address() + table + (long) member * Long.BYTES, MemorySegment.ofArray(word));
         return word[0];
     }
 
     /** Gives the memory back, once no member's kernel can touch it. */
     void recycle() {
-        gpu.memory().give(block);
+        gpu.resources().memory().give(block);
     }
 }

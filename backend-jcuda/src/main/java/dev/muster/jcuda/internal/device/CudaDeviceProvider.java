@@ -1,5 +1,6 @@
 package dev.muster.jcuda.internal.device;
 
+import dev.muster.internal.cuda.CudaDevice;
 import dev.muster.jcuda.internal.driver.Driver;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceProvider;
@@ -30,6 +31,6 @@ public final class CudaDeviceProvider implements DeviceProvider {
 
     @Override
     public Device open(RankContext rank) {
-        return new CudaDevice(RankGpu.of(rank));
+        return new CudaDevice(RankGpu.of(rank).resources());
     }
 }

@@ -38,22 +38,22 @@ public final class Context implements AutoCloseable {
 
     /** Takes hold of a GPU by its ordinal among the visible ones. */
     public Context(int ordinal) {
-        DriverException.check("cuDeviceGet", () -> cuDeviceGet(device, ordinal));
+        Results.check("cuDeviceGet", () -> cuDeviceGet(device, ordinal));
         int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
         if (major < LEAST_MAJOR) {
             throw new UnavailableException(
                     "GPU " + ordinal + " has compute capability " + major + ".x, and the kernels need 8.0 or later");
         }
         CUuuid id = new CUuuid();
-        DriverException.check("cuDeviceGetUuid", () -> cuDeviceGetUuid(id, device));
+        Results.check("cuDeviceGetUuid", () -> cuDeviceGetUuid(id, device));
         uuid = HexFormat.of().formatHex(id.bytes);
         smCount = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-        DriverException.check("cuDevicePrimaryCtxRetain", () -> cuDevicePrimaryCtxRetain(context, device));
+        Results.check("cuDevicePrimaryCtxRetain", () -> cuDevicePrimaryCtxRetain(context, device));
     }
 
     private int attribute(int which) {
         int[] value = new int[1];
-        DriverException.check("cuDeviceGetAttribute", () -> cuDeviceGetAttribute(value, which, device));
+        Results.check("cuDeviceGetAttribute", () -> cuDeviceGetAttribute(value, which, device));
         return value[0];
     }
 
@@ -76,18 +76,18 @@ public final class Context implements AutoCloseable {
         CUcontext peer = Handles.holding(new CUcontext(), peerContext);
         int code = attempt(() -> cuCtxEnablePeerAccess(peer, 0));
         if (code != CUresult.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
-            DriverException.check("cuCtxEnablePeerAccess", code);
+            Results.check("cuCtxEnablePeerAccess", code);
         }
     }
 
     /** Makes a call that only enqueues, or asks about a capture. */
     void enqueue(String function, IntSupplier call) {
-        DriverException.check(function, within(call));
+        Results.check(function, within(call));
     }
 
     /** Makes any other call. */
     void call(String function, IntSupplier call) {
-        DriverException.check(function, attempt(call));
+        Results.check(function, attempt(call));
     }
 
     /** Returns the code of a call. Made in the default mode, it could ruin a graph that any thread is capturing. */
@@ -105,7 +105,7 @@ public final class Context implements AutoCloseable {
 
     private int within(IntSupplier call) {
         CUcontext popped = new CUcontext();
-        return DriverException.codeOf(() -> {
+        return Results.codeOf(() -> {
             int pushed = cuCtxPushCurrent(context);
             if (pushed != CUresult.CUDA_SUCCESS) {
                 return pushed;
@@ -120,6 +120,6 @@ public final class Context implements AutoCloseable {
 
     @Override
     public void close() {
-        DriverException.check("cuDevicePrimaryCtxRelease", () -> cuDevicePrimaryCtxRelease(device));
+        Results.check("cuDevicePrimaryCtxRelease", () -> cuDevicePrimaryCtxRelease(device));
     }
 }

@@ -1,7 +1,6 @@
 package dev.muster.jcuda.internal.driver;
 
-import dev.muster.memory.DataType;
-import dev.muster.memory.ReduceOp;
+import dev.muster.internal.cuda.Fold;
 import java.util.Locale;
 
 /** The entry points of {@code kernels.cu}. Each takes one structure of {@code layout.cuh}. */
@@ -11,7 +10,7 @@ public enum Kernel {
     PACKETS(832),
     EXCHANGE(1192),
     LONG_EXCHANGE(32168),
-    LOCAL_FOLD(40),
+    LOCAL_FOLD(Fold.PARAMETER_BYTES),
     PROBE(160);
 
     private final int parameterBytes;
@@ -28,30 +27,5 @@ public enum Kernel {
     /** Returns the size of the structure. The driver reads that much, whatever it is given. */
     public int parameterBytes() {
         return parameterBytes;
-    }
-
-    /** Returns a type's number in {@code layout.cuh}. */
-    public static int code(DataType type) {
-        return switch (type) {
-            case FP64 -> 0;
-            case FP32 -> 1;
-            case FP16 -> 2;
-            case BF16 -> 3;
-            case INT8 -> 4;
-            case UINT8 -> 5;
-            case INT32 -> 6;
-            case INT64 -> 7;
-        };
-    }
-
-    /** Returns a reduction's number in {@code layout.cuh}. */
-    public static int code(ReduceOp op) {
-        return switch (op) {
-            case SUM -> 0;
-            case PRODUCT -> 1;
-            case MIN -> 2;
-            case MAX -> 3;
-            case AVERAGE -> 4;
-        };
     }
 }

@@ -14,6 +14,8 @@ import static jcuda.driver.JCudaDriver.cuMemGetInfo;
 import static jcuda.driver.JCudaDriver.cuMemHostAlloc;
 import static jcuda.driver.JCudaDriver.cuMemHostGetDevicePointer;
 
+import dev.muster.internal.cuda.MemoryDriver;
+import dev.muster.internal.cuda.Pinned;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -23,41 +25,38 @@ import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUipcMemHandle;
 import jcuda.driver.CUresult;
 
-/** The driver's functions for memory. Those that free may wait for every kernel of the context. */
-public final class MemoryCalls {
+/** Memory through JCuda, and its IPC handles. */
+public final class MemoryCalls implements MemoryDriver {
     private final Context context;
-
-    /** Pinned host memory, and the address at which kernels see it. */
-    public record Pinned(MemorySegment host, long deviceAddress) {
-        public Pinned slice(long offset, long bytes) {
-            return new Pinned(host.asSlice(offset, bytes), deviceAddress + offset);
-        }
-    }
 
     /** A whole allocation, and its IPC handle in hexadecimal. Unlike the address, the handle is never used again. */
     public record Export(long base, long bytes, String handle) {}
 
-    public MemoryCalls(Context context) {
+    MemoryCalls(Context context) {
         this.context = context;
     }
 
+    @Override
     public long allocate(long bytes) {
         CUdeviceptr address = new CUdeviceptr();
         context.call("cuMemAlloc", () -> cuMemAlloc(address, bytes));
         return Handles.valueOf(address);
     }
 
+    @Override
     public void free(long address) {
         CUdeviceptr pointer = Handles.address(address);
         context.call("cuMemFree", () -> cuMemFree(pointer));
     }
 
+    @Override
     public long freeBytes() {
         long[] free = new long[1];
         context.call("cuMemGetInfo", () -> cuMemGetInfo(free, new long[1]));
         return free[0];
     }
 
+    @Override
     public Pinned allocatePinned(int bytes) {
         Pointer host = new Pointer();
         CUdeviceptr device = new CUdeviceptr();
@@ -68,6 +67,7 @@ public final class MemoryCalls {
         return new Pinned(MemorySegment.ofBuffer(host.getByteBuffer(0, bytes)), Handles.valueOf(device));
     }
 
+    @Override
     public void freePinned(Pinned memory) {
         Pointer host = Handles.host(memory.host());
         context.call("cuMemFreeHost", () -> cuMemFreeHost(host));

@@ -18,6 +18,7 @@ import static jcuda.driver.JCudaDriver.cuStreamIsCapturing;
 import static jcuda.driver.JCudaDriver.cuStreamQuery;
 import static jcuda.driver.JCudaDriver.cuStreamWaitEvent;
 
+import dev.muster.internal.cuda.StreamDriver;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntSupplier;
 import jcuda.Pointer;
@@ -27,32 +28,34 @@ import jcuda.driver.CUhostFn;
 import jcuda.driver.CUresult;
 import jcuda.driver.CUstream;
 
-/** The driver's functions for streams and events. None of them waits. */
-public final class StreamCalls {
+/** Streams and events through JCuda. */
+final class StreamCalls implements StreamDriver {
     private final Context context;
 
-    public StreamCalls(Context context) {
+    StreamCalls(Context context) {
         this.context = context;
     }
 
-    /** Creates a stream that does not take turns with the default one. */
+    @Override
     public long newStream() {
         CUstream stream = new CUstream();
         context.call("cuStreamCreate", () -> cuStreamCreate(stream, CU_STREAM_NON_BLOCKING));
         return Handles.valueOf(stream);
     }
 
-    /** Gives up a stream, whose work still runs. Only a context that has failed refuses, and that shows elsewhere. */
+    @Override
     public void destroyStream(long handle) {
         CUstream stream = Handles.stream(handle);
         context.attempt(() -> cuStreamDestroy(stream));
     }
 
+    @Override
     public boolean isIdle(long handle) {
         CUstream stream = Handles.stream(handle);
         return isReady("cuStreamQuery", () -> cuStreamQuery(stream));
     }
 
+    @Override
     public boolean isCapturing(long handle) {
         CUstream stream = Handles.stream(handle);
         int[] status = new int[1];
@@ -61,21 +64,24 @@ public final class StreamCalls {
         if (code == CUresult.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) {
             return true;
         }
-        DriverException.check("cuStreamIsCapturing", code);
+        Results.check("cuStreamIsCapturing", code);
         return status[0] != CU_STREAM_CAPTURE_STATUS_NONE;
     }
 
+    @Override
     public long newEvent() {
         CUevent event = new CUevent();
         context.call("cuEventCreate", () -> cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
         return Handles.valueOf(event);
     }
 
+    @Override
     public void destroyEvent(long handle) {
         CUevent event = Handles.event(handle);
         context.call("cuEventDestroy", () -> cuEventDestroy(event));
     }
 
+    @Override
     public boolean isComplete(long handle) {
         CUevent event = Handles.event(handle);
         return isReady("cuEventQuery", () -> cuEventQuery(event));
@@ -86,35 +92,39 @@ public final class StreamCalls {
         if (code == CUresult.CUDA_ERROR_NOT_READY) {
             return false;
         }
-        DriverException.check(function, code);
+        Results.check(function, code);
         return true;
     }
 
+    @Override
     public void record(long stream, long event) {
         CUstream on = Handles.stream(stream);
         CUevent mark = Handles.event(event);
         context.enqueue("cuEventRecord", () -> cuEventRecord(mark, on));
     }
 
+    @Override
     public void waitFor(long stream, long event) {
         CUstream on = Handles.stream(stream);
         CUevent mark = Handles.event(event);
         context.enqueue("cuStreamWaitEvent", () -> cuStreamWaitEvent(on, mark, 0));
     }
 
-    /** Enqueues Java code, which must neither throw nor call the driver. JCuda forgets it after one run. */
+    @Override
     public void run(long stream, Runnable task) {
         CUstream on = Handles.stream(stream);
         CUhostFn function = _ -> task.run();
         context.enqueue("cuLaunchHostFunc", () -> cuLaunchHostFunc(on, function, task));
     }
 
+    @Override
     public void zero(long stream, long address, long bytes) {
         CUstream on = Handles.stream(stream);
         CUdeviceptr to = Handles.address(address);
         context.enqueue("cuMemsetD8Async", () -> cuMemsetD8Async(to, (byte) 0, bytes, on));
     }
 
+    @Override
     public void copy(long stream, long source, long destination, long bytes) {
         CUstream on = Handles.stream(stream);
         CUdeviceptr from = Handles.address(source);
@@ -122,6 +132,7 @@ public final class StreamCalls {
         context.enqueue("cuMemcpyDtoDAsync", () -> cuMemcpyDtoDAsync(to, from, bytes, on));
     }
 
+    @Override
     public void upload(long stream, MemorySegment pinned, long destination) {
         CUstream on = Handles.stream(stream);
         Pointer from = Handles.host(pinned);
@@ -129,6 +140,7 @@ public final class StreamCalls {
         context.enqueue("cuMemcpyHtoDAsync", () -> cuMemcpyHtoDAsync(to, from, pinned.byteSize(), on));
     }
 
+    @Override
     public void download(long stream, long source, MemorySegment pinned) {
         CUstream on = Handles.stream(stream);
         CUdeviceptr from = Handles.address(source);

@@ -1,7 +1,5 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.driver.MemoryCalls.Pinned;
-import dev.muster.jcuda.internal.driver.StreamCalls;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -13,11 +11,11 @@ import java.util.function.ObjLongConsumer;
  * behind a collective. Safe for concurrent use.
  */
 public final class Courier implements AutoCloseable {
-    private final StreamCalls driver;
+    private final StreamDriver driver;
     private final PinnedPool pinned;
     private final Deque<Long> idle = new ArrayDeque<>();
 
-    Courier(StreamCalls driver, PinnedPool pinned) {
+    Courier(StreamDriver driver, PinnedPool pinned) {
         this.driver = driver;
         this.pinned = pinned;
     }

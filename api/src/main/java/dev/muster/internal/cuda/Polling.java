@@ -1,12 +1,15 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.muster.provider.MusterException;
+import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /** Waits for the GPU. The driver's own waits cannot be interrupted, and would pin a virtual thread's carrier. */
-final class Polling {
-    static final long PARK_NANOS = 100_000;
+public final class Polling {
+    private static final long PARK_NANOS = 100_000;
     private static final long YIELD_NANOS = 200_000;
 
     private Polling() {}
@@ -23,7 +26,7 @@ final class Polling {
     }
 
     /** Waits for work that depends on no peer, and uses memory which must not be given up before it ends. */
-    static void uninterruptiblyUntil(BooleanSupplier done) {
+    public static void uninterruptiblyUntil(BooleanSupplier done) {
         boolean interrupted = false;
         long start = System.nanoTime();
         try {
@@ -38,8 +41,15 @@ final class Polling {
         }
     }
 
+    /** Waits until a condition holds or the time is up, whether or not the thread is interrupted. */
+    public static void atMost(Duration patience, BooleanSupplier done) {
+        long start = System.nanoTime();
+        uninterruptiblyUntil(() -> done.getAsBoolean() || System.nanoTime() - start >= NANOSECONDS.convert(patience));
+    }
+
+    /** Lets a little time pass, in a wait that began at {@code start}. */
     @SuppressWarnings("ThreadPriorityCheck") // Yielding only shortens the wait; nothing depends on it.
-    private static void pause(long start) {
+    public static void pause(long start) {
         if (System.nanoTime() - start < YIELD_NANOS) {
             Thread.yield();
         } else {

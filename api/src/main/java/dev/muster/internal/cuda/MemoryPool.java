@@ -1,7 +1,5 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.driver.DriverException;
-import dev.muster.jcuda.internal.driver.MemoryCalls;
 import dev.muster.memory.DeviceEvent;
 import dev.muster.provider.MusterException;
 import java.util.ArrayDeque;
@@ -22,7 +20,7 @@ public final class MemoryPool implements AutoCloseable {
     private static final long SLAB_BYTES = 2 << 20;
     private static final long LEAST_BYTES = 512;
 
-    private final MemoryCalls driver;
+    private final MemoryDriver driver;
     private final NavigableMap<Long, Long> slabs = new TreeMap<>();
     private final Set<Long> exported = new HashSet<>();
     private final NavigableMap<Long, Deque<Block>> idle = new TreeMap<>();
@@ -34,7 +32,7 @@ public final class MemoryPool implements AutoCloseable {
     /** Something to do once the streams have passed some events. */
     private record Fenced(List<? extends DeviceEvent> events, Runnable action) {}
 
-    MemoryPool(MemoryCalls driver) {
+    MemoryPool(MemoryDriver driver) {
         this.driver = driver;
     }
 

@@ -1,7 +1,5 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.driver.MemoryCalls;
-import dev.muster.jcuda.internal.driver.MemoryCalls.Pinned;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -12,11 +10,11 @@ public final class PinnedPool implements AutoCloseable {
     static final int PAGE_BYTES = 1 << 19;
     private static final int SLAB_PAGES = 16;
 
-    private final MemoryCalls driver;
+    private final MemoryDriver driver;
     private final List<Pinned> slabs = new ArrayList<>();
     private final Deque<Pinned> idle = new ArrayDeque<>();
 
-    PinnedPool(MemoryCalls driver) {
+    PinnedPool(MemoryDriver driver) {
         this.driver = driver;
     }
 

@@ -1,8 +1,5 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.driver.Kernel;
-import dev.muster.jcuda.internal.driver.Kernels;
-import dev.muster.jcuda.internal.driver.Kernels.Arguments;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
@@ -47,7 +44,7 @@ final class LocalWork {
 
     /** Checks a reduction, and returns what enqueues it on a stream. */
     static LongConsumer reduction(
-            RankGpu gpu, Buffer source, long sourceOffset, int parts, Buffer destination, ReduceOp op) {
+            GpuResources gpu, Buffer source, long sourceOffset, int parts, Buffer destination, ReduceOp op) {
         if (parts < 1) {
             throw new IllegalArgumentException("a reduction needs at least one part, not " + parts);
         }
@@ -61,17 +58,8 @@ final class LocalWork {
                 && (destination.address() - runs.address()) % destination.byteSize() != 0) {
             throw new IllegalArgumentException("the destination overlaps the source without being one of its parts");
         }
-        Arguments arguments = Kernels.argumentsFor(Kernel.LOCAL_FOLD);
-        arguments
-                .bytes()
-                .putLong(runs.address())
-                .putLong(destination.address())
-                .putLong(destination.byteSize())
-                .putInt(parts)
-                .putInt(Kernel.code(destination.type()))
-                .putInt(Kernel.code(op));
-        int blocks = Math.clamp(
-                destination.byteSize() / BYTES_PER_BLOCK, 1, gpu.context().smCount());
-        return stream -> gpu.kernels().launch(arguments, blocks, stream);
+        Fold fold = new Fold(runs.address(), destination.address(), destination.byteSize(), parts, runs.type(), op);
+        int blocks = Math.clamp(fold.bytes() / BYTES_PER_BLOCK, 1, gpu.driver().smCount());
+        return stream -> gpu.driver().launch(fold, blocks, stream);
     }
 }

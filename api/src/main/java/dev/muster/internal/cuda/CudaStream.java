@@ -1,8 +1,5 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.driver.DriverException;
-import dev.muster.jcuda.internal.driver.MemoryCalls.Pinned;
-import dev.muster.jcuda.internal.driver.StreamCalls;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceEvent;
 import dev.muster.memory.DeviceStream;
@@ -23,8 +20,8 @@ import org.jspecify.annotations.Nullable;
  * stream fill and empty: the driver's own copies of pageable memory would make the caller wait.
  */
 final class CudaStream implements DeviceStream {
-    private final RankGpu gpu;
-    private final StreamCalls driver;
+    private final GpuResources gpu;
+    private final StreamDriver driver;
     private final long handle;
     private final boolean owned;
     private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
@@ -37,11 +34,11 @@ final class CudaStream implements DeviceStream {
     /** Set by the close. From then on the handle is not to be used, and this event stands for the stream. */
     private volatile @Nullable LastEvent last;
 
-    CudaStream(RankGpu gpu, long handle, boolean owned) {
+    CudaStream(GpuResources gpu, long handle, boolean owned) {
         this.gpu = gpu;
         this.handle = handle;
         this.owned = owned;
-        driver = gpu.streamCalls();
+        driver = gpu.driver().streams();
     }
 
     @Override

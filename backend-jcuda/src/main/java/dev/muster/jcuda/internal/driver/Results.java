@@ -1,26 +1,14 @@
 package dev.muster.jcuda.internal.driver;
 
-import dev.muster.provider.MusterException;
+import dev.muster.internal.cuda.DriverException;
 import java.util.function.IntSupplier;
 import java.util.stream.IntStream;
 import jcuda.CudaException;
 import jcuda.driver.CUresult;
 
-/** The driver refused a call. */
-public final class DriverException extends MusterException {
-    private static final long serialVersionUID = 1;
-
-    private final int code;
-
-    DriverException(String function, int code) {
-        super(function + " failed with " + CUresult.stringFor(code) + " (" + code + ")");
-        this.code = code;
-    }
-
-    /** Returns whether memory ran out. */
-    public boolean isOutOfMemory() {
-        return code == CUresult.CUDA_ERROR_OUT_OF_MEMORY;
-    }
+/** Turns the driver's codes into exceptions. */
+final class Results {
+    private Results() {}
 
     static void check(String function, IntSupplier call) {
         check(function, codeOf(call));
@@ -28,7 +16,7 @@ public final class DriverException extends MusterException {
 
     static void check(String function, int code) {
         if (code != CUresult.CUDA_SUCCESS) {
-            throw new DriverException(function, code);
+            throw new DriverException(function, CUresult.stringFor(code), code);
         }
     }
 

@@ -1,6 +1,6 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.device.MemoryPool.Block;
+import dev.muster.internal.cuda.MemoryPool.Block;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
@@ -18,14 +18,14 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Stream;
 
 /** Buffers and streams in the primary context of a rank's GPU. */
-final class CudaDevice implements Device {
-    private final RankGpu gpu;
+public final class CudaDevice implements Device {
+    private final GpuResources gpu;
     private final Map<Block, Buffer> buffers = new ConcurrentHashMap<>();
     private final Set<CudaStream> streams = ConcurrentHashMap.newKeySet();
     private final Queue<Block> retired = new ConcurrentLinkedQueue<>();
     private volatile boolean closed;
 
-    CudaDevice(RankGpu gpu) {
+    public CudaDevice(GpuResources gpu) {
         this.gpu = gpu;
     }
 
@@ -75,7 +75,7 @@ final class CudaDevice implements Device {
     @Override
     public DeviceStream newStream() {
         checkOpen();
-        return track(new CudaStream(gpu, gpu.streamCalls().newStream(), true));
+        return track(new CudaStream(gpu, gpu.driver().streams().newStream(), true));
     }
 
     @Override
@@ -105,7 +105,8 @@ final class CudaDevice implements Device {
         } else if (to.kind() == MemoryKind.HOST) {
             gpu.courier().download(from.address(), to.segment());
         } else {
-            gpu.courier().run(stream -> gpu.streamCalls().copy(stream, from.address(), to.address(), to.byteSize()));
+            gpu.courier()
+                    .run(stream -> gpu.driver().streams().copy(stream, from.address(), to.address(), to.byteSize()));
         }
     }
 

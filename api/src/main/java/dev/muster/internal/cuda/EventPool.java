@@ -1,6 +1,5 @@
-package dev.muster.jcuda.internal.device;
+package dev.muster.internal.cuda;
 
-import dev.muster.jcuda.internal.driver.StreamCalls;
 import dev.muster.memory.DeviceEvent;
 import dev.muster.memory.MemoryKind;
 import java.util.ArrayDeque;
@@ -11,12 +10,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Events, of which each call takes one. Recording one again does not disturb a stream that waits for it already. */
 final class EventPool implements AutoCloseable {
-    private final StreamCalls driver;
+    private final StreamDriver driver;
     private final List<Long> all = new ArrayList<>();
     private final Deque<Long> idle = new ArrayDeque<>();
     private volatile boolean closed;
 
-    EventPool(StreamCalls driver) {
+    EventPool(StreamDriver driver) {
         this.driver = driver;
     }
 

@@ -1,0 +1,65 @@
+package dev.muster.panama.internal.driver;
+
+import dev.muster.internal.cuda.Fold;
+import dev.muster.internal.cuda.GpuDriver;
+import dev.muster.internal.cuda.MemoryDriver;
+import dev.muster.internal.cuda.StreamDriver;
+import dev.muster.panama.internal.bindings.Cuda;
+import dev.muster.provider.RankContext;
+import dev.muster.provider.UnavailableException;
+
+/** A rank's primary context with the kernel loaded. */
+final class PanamaGpu implements GpuDriver {
+    private static final int LEAST_MAJOR = 7;
+
+    private final Context context;
+    private final int smCount;
+    private final FoldKernel kernel;
+    private final StreamCalls streams;
+
+    PanamaGpu(RankContext rank) {
+        context = new Context(rank);
+        try {
+            int major = context.attribute(Cuda.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR());
+            if (major < LEAST_MAJOR) {
+                throw new UnavailableException("the GPU of rank " + rank.rank() + " has compute capability " + major
+                        + ".x, and the device needs " + LEAST_MAJOR + ".0 or later");
+            }
+            smCount = context.attribute(Cuda.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT());
+            kernel = new FoldKernel(context);
+        } catch (RuntimeException e) {
+            context.close();
+            throw e;
+        }
+        streams = new StreamCalls(context, new HostTasks());
+    }
+
+    @Override
+    public MemoryDriver memory() {
+        return new MemoryCalls(context);
+    }
+
+    @Override
+    public StreamDriver streams() {
+        return streams;
+    }
+
+    @Override
+    public int smCount() {
+        return smCount;
+    }
+
+    @Override
+    public void launch(Fold fold, int blocks, long stream) {
+        kernel.launch(fold, blocks, stream);
+    }
+
+    /** If unloading fails, so has the context, and whether a task is still running is unknown: its function stays. */
+    @Override
+    public void close() {
+        try (context) {
+            kernel.close();
+            streams.tasks().close();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.muster.panama.internal.green;
+
+import dev.muster.internal.cuda.Polling;
+import dev.muster.memory.Device;
+import dev.muster.memory.DeviceStream;
+import dev.muster.panama.internal.driver.Context;
+import dev.muster.partition.PartitionedStreams;
+import dev.muster.partition.StreamGroup;
+import dev.muster.provider.UnavailableException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Pairs of green contexts on one GPU. Separate splits may overlap, so both of a pair come from the same one. */
+final class GreenPartitions implements PartitionedStreams {
+    private final Context primary;
+    private final Device device;
+    private final List<GreenContext> contexts = new ArrayList<>();
+    private final List<DeviceStream> streams = new ArrayList<>();
+
+    /** Takes over a hold on the primary context. */
+    GreenPartitions(Context primary, Device device) {
+        this.primary = primary;
+        this.device = device;
+    }
+
+    @Override
+    public int smCount() {
+        return Sms.ofDevice(primary).count();
+    }
+
+    @Override
+    public StreamGroup split(int prefillSms, int decodeSms) {
+        Sms all = Sms.ofDevice(primary);
+        Sms.Split whole = splitOffPrefill(all, prefillSms);
+        // SMs that are to stay idle go first, by confining a context to what both sides need and splitting that.
+        Sms.Split split = all.split(primary, whole.part().count() + decodeSms)
+                .map(both -> splitOffPrefill(open(both.part()).sms(), prefillSms))
+                .orElse(whole);
+        GreenContext prefill = open(split.part());
+        GreenContext decode = open(split.remainder());
+        return new StreamGroup(
+                newStream(prefill),
+                prefill.sms().count(),
+                newStream(decode),
+                decode.sms().count());
+    }
+
+    private Sms.Split splitOffPrefill(Sms sms, int prefillSms) {
+        return sms.split(primary, prefillSms)
+                .orElseThrow(() -> new UnavailableException("the driver rounds " + prefillSms
+                        + " SMs for prefill up, which leaves decode none of " + sms.count() + "; give prefill fewer"));
+    }
+
+    private GreenContext open(Sms sms) {
+        contexts.add(new GreenContext(primary, sms));
+        return contexts.getLast();
+    }
+
+    private DeviceStream newStream(GreenContext context) {
+        streams.add(device.wrapStream(context.newStream()));
+        return streams.getLast();
+    }
+
+    @Override
+    public void close() {
+        try (primary) {
+            streams.forEach(DeviceStream::close);
+            Polling.uninterruptiblyUntil(() -> streams.stream().allMatch(DeviceStream::isIdle));
+            contexts.reversed().forEach(GreenContext::close);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package dev.muster.panama.internal.green;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import dev.muster.panama.internal.bindings.CUdevResource_st;
+import dev.muster.panama.internal.bindings.CUdevSmResource_st;
+import dev.muster.panama.internal.bindings.Green;
+import dev.muster.panama.internal.driver.Context;
+import dev.muster.panama.internal.driver.Driver;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+
+/** A set of SMs, as a {@code CUdevResource}. Only that of a device or of a green context can be split. */
+record Sms(MemorySegment resource) {
+    /** Two sets that share no SM. */
+    record Split(Sms part, Sms remainder) {}
+
+    static Sms blank() {
+        return new Sms(CUdevResource_st.allocate(Arena.ofAuto()));
+    }
+
+    static Sms ofDevice(Context context) {
+        Sms all = blank();
+        context.call(
+                "cuDeviceGetDevResource",
+                () -> Green.cuDeviceGetDevResource(context.device(), all.resource, Green.CU_DEV_RESOURCE_TYPE_SM()));
+        return all;
+    }
+
+    int count() {
+        return CUdevSmResource_st.smCount(CUdevResource_st.sm(resource));
+    }
+
+    /** Splits off at least so many, unless the driver rounds them up to the whole set or beyond. */
+    Optional<Split> split(Context context, int least) {
+        if (least >= count()) {
+            return Optional.empty();
+        }
+        Split split = new Split(blank(), blank());
+        MemorySegment groups = Arena.ofAuto().allocateFrom(JAVA_INT, 1);
+        int code = context.attempt(() -> Green.cuDevSmResourceSplitByCount(
+                split.part.resource, groups, resource, split.remainder.resource, 0, least));
+        if (code == Green.CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION()) {
+            return Optional.empty();
+        }
+        Driver.check("cuDevSmResourceSplitByCount", code);
+        return groups.get(JAVA_INT, 0) == 1 && split.remainder.count() > 0 ? Optional.of(split) : Optional.empty();
+    }
+}

@@ -1,0 +1,5 @@
+/** Disjoint partitions of a GPU's SMs. */
+@NullMarked
+package dev.muster.panama.internal.green;
+
+import org.jspecify.annotations.NullMarked;

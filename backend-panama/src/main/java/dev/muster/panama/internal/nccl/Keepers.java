@@ -1,0 +1,38 @@
+package dev.muster.panama.internal.nccl;
+
+import dev.muster.internal.cuda.Polling;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The threads of a rank's {@link Keeper}s, which the rank gives a moment to end when it closes. */
+final class Keepers implements AutoCloseable {
+    /** NCCL's start-up may need more than 2 MB, and a JVM's threads have 1 MB. */
+    private static final long STACK_BYTES = 16 << 20;
+
+    /** Ranks usually close together. One that is early leaves the rest to the threads. */
+    private static final Duration PATIENCE = Duration.ofSeconds(2);
+
+    private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
+
+    /** Returns a thread that has not been started. */
+    Thread newThread(String group, Runnable work) {
+        return Thread.ofPlatform()
+                .daemon()
+                .name("muster-nccl-" + group)
+                .stackSize(STACK_BYTES)
+                .unstarted(() -> {
+                    threads.add(Thread.currentThread());
+                    try {
+                        work.run();
+                    } finally {
+                        threads.remove(Thread.currentThread());
+                    }
+                });
+    }
+
+    @Override
+    public void close() {
+        Polling.atMost(PATIENCE, threads::isEmpty);
+    }
+}

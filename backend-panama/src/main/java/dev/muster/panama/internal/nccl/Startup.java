@@ -1,0 +1,61 @@
+package dev.muster.panama.internal.nccl;
+
+import dev.muster.collective.GroupContext;
+import dev.muster.internal.cuda.Polling;
+import dev.muster.provider.MusterException;
+import dev.muster.provider.UnavailableException;
+import java.time.Duration;
+
+/**
+ * Starts a communicator on all members of a group, from an id of its own, so that no other rank takes part. NCCL leaves
+ * a member waiting when a peer's start-up fails, so the members compare notes through the rendezvous as they wait.
+ */
+final class Startup {
+    private static final Duration ROUND = Duration.ofMillis(500);
+    private static final byte STARTED = 1;
+
+    private Startup() {}
+
+    /** Returns once every member has started. */
+    static Keeper run(GroupContext group) {
+        byte[] id = group.share(group.rank() == 0 ? uniqueId() : new byte[0]).getFirst();
+        Keeper keeper = Keeper.start(group, id);
+        try {
+            long start = System.nanoTime();
+            while (!haveAllStarted(group, awaitRound(keeper))) {
+                if (Duration.ofNanos(System.nanoTime() - start).compareTo(group.timeout()) >= 0) {
+                    throw keeper.timeout("NCCL to start; check that NCCL_SOCKET_IFNAME joins the hosts");
+                }
+            }
+            return keeper;
+        } catch (RuntimeException e) {
+            keeper.abort(e);
+            throw e;
+        }
+    }
+
+    private static byte[] uniqueId() {
+        try {
+            return NcclLibrary.uniqueId();
+        } catch (MusterException e) {
+            throw refusal(e);
+        }
+    }
+
+    private static boolean awaitRound(Keeper keeper) {
+        try {
+            Polling.atMost(ROUND, keeper::hasStarted);
+            return keeper.hasStarted();
+        } catch (MusterException e) {
+            throw refusal(e);
+        }
+    }
+
+    private static boolean haveAllStarted(GroupContext group, boolean own) {
+        return group.share(new byte[] {own ? STARTED : 0}).stream().allMatch(state -> state[0] == STARTED);
+    }
+
+    private static UnavailableException refusal(MusterException cause) {
+        return new UnavailableException("NCCL did not start: " + cause.getMessage(), cause);
+    }
+}

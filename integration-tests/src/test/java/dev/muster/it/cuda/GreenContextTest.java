@@ -1,0 +1,66 @@
+package dev.muster.it.cuda;
+
+import static dev.muster.memory.MemoryKind.CUDA;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.muster.JoinOptions;
+import dev.muster.Plan;
+import dev.muster.Simulation;
+import dev.muster.internal.cuda.DriverFile;
+import dev.muster.partition.Division;
+import dev.muster.partition.Gpu;
+import dev.muster.provider.UnavailableException;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The provider of real partitions, on the stand-in for the driver. */
+class GreenContextTest {
+    /** The two drivers make a green context's streams in different ways. */
+    @ParameterizedTest
+    @CsvSource({"9, 132, 12050, 60 and 20 become 64 and 24", "8, 108, 12040, 55 and 53 become 56 and 52"})
+    void partitionsAreDisjointAndBothBackendsRunOnThem(int major, int sms, int version, String rounding)
+            throws Exception {
+        assertThat(StandIn.build()
+                        .withNccl()
+                        .with("STANDIN_MAJOR", major)
+                        .with("STANDIN_SMS", sms)
+                        .with("STANDIN_VERSION", version)
+                        .test("GreenContextCases", "GreenContextCases$Rounding")
+                        .succeeded())
+                .contains(rounding, " 0 skipped", StandIn.CLEAN);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"12020, the driver is for CUDA 12.2", "12040, it has no cu"})
+    void aDriverWithoutThemLacksNothingElse(int version, String reason) throws Exception {
+        assertThat(StandIn.build()
+                        .withNccl()
+                        .withoutGreenContexts()
+                        .with("STANDIN_VERSION", version)
+                        .test("GreenContextCases$Unsupported")
+                        .succeeded())
+                .contains(reason, "SM partitions need an NVIDIA driver for CUDA 12.4", StandIn.CLEAN);
+    }
+
+    @Test
+    void withoutADriverThereIsAReasonAndTheHostsPartitionsWork(@TempDir Path empty) {
+        JoinOptions options = JoinOptions.builder()
+                .environment(Map.of("MUSTER_CUDA_LIBRARY", empty.toString()))
+                .build();
+        assumeTrue(!DriverFile.isInstalled(), "this machine has an NVIDIA driver");
+        Plan plan = GreenContextCases.plan(Gpu.named("h100").orElseThrow(), 1, new Division(104, 28, 1));
+
+        Simulation.of(plan).with(options).run(rank -> {
+            assertThatExceptionOfType(UnavailableException.class)
+                    .isThrownBy(() -> rank.partitions(CUDA))
+                    .withMessageContainingAll("there is no libcuda.so.1 at " + empty, "install an NVIDIA driver");
+            assertThat(rank.partitions().groups()).hasSize(3);
+        });
+    }
+}

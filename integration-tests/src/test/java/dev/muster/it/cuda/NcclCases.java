@@ -1,0 +1,111 @@
+package dev.muster.it.cuda;
+
+import static dev.muster.memory.MemoryKind.CUDA;
+import static dev.muster.memory.ReduceOp.SUM;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+import dev.muster.Communicator;
+import dev.muster.JoinOptions;
+import dev.muster.Simulation;
+import dev.muster.collective.CommunicationException;
+import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.memory.Buffer;
+import dev.muster.memory.DataType;
+import dev.muster.memory.DeviceStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CyclicBarrier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The cases of {@code nccl}. {@link GpuSuite} runs them, on any driver and any NCCL. */
+class NcclCases extends GpuCases {
+    @Override
+    JoinOptions.Builder options() {
+        return JoinOptions.builder().backend("nccl").provider(new PreferredDevice());
+    }
+
+    @Test
+    void aKernelThatTheEngineAwaitsInTheDriverEndsAtTheDeadline() {
+        CyclicBarrier together = new CyclicBarrier(2);
+        JoinOptions hasty = options().timeout(Duration.ofSeconds(3)).build();
+        Simulation.of(2).with(hasty).run(rank -> {
+            try (Engine engine = new Engine(rank)) {
+                together.await();
+                Communicator group = rank.world(CUDA);
+                group.barrier();
+                if (rank.rank() == 0) {
+                    group.on(engine.stream()).barrier();
+                    engine.synchronize();
+                    assertThat(failure(group::check).reason()).isEqualTo(Reason.TIMEOUT);
+                }
+                together.await();
+            }
+        });
+    }
+
+    @Test
+    void aMisalignedReductionIsAnErrorAndNoFaultOfTheGpu() {
+        world(2).run(rank -> {
+            Floats floats = new Floats(rank);
+            Buffer values = floats.allocate(8, i -> i);
+            Buffer odd = Buffer.wrap(CUDA, values.address() + 1, DataType.FP32, 4);
+            Communicator group = rank.world(CUDA);
+
+            assertThat(failure(() -> group.allReduce(odd, odd, SUM))).hasMessageContaining("a multiple of 4");
+            floats.expect(values, i -> i);
+        });
+    }
+
+    @Test
+    void theCheckingModeShowsAMismatchThatNcclWouldHangOn() {
+        Simulation.of(2).with(options().checkCalls(true).build()).run(rank -> {
+            Floats floats = new Floats(rank);
+            Communicator group = rank.world(CUDA);
+            Buffer values = floats.allocate(200, i -> i);
+            group.allReduce(values, values, SUM);
+            floats.expect(values, i -> 2 * i);
+
+            Buffer part = values.slice(0, 100 * (rank.rank() + 1));
+            CommunicationException failure = failure(() -> group.allReduce(part, part, SUM));
+
+            assertThat(failure.reason()).isEqualTo(Reason.MISMATCH);
+            assertThat(failure).hasMessageContainingAll("100", "200");
+            floats.expect(values, i -> 2 * i);
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void bothBackendsTakeEitherDevicesBuffersAndStreams(boolean panamas) {
+        // Another rank's allocation must not wait for a kernel that waits for it, as can happen on one GPU.
+        CyclicBarrier together = new CyclicBarrier(2);
+        JoinOptions.Builder options = JoinOptions.builder().backend(new BackendByGroupName());
+        Simulation.of(2)
+                .with((panamas ? options.provider(new PreferredDevice()) : options).build())
+                .run(rank -> {
+                    Floats floats = new Floats(rank);
+                    Communicator ipc = rank.group("cuda-ipc", List.of(0, 1), CUDA);
+                    Communicator nccl = rank.group("nccl", List.of(1, 0), CUDA);
+                    Buffer values = floats.allocate(LARGE, i -> i + rank.rank());
+                    DeviceStream stream = floats.device().newStream();
+                    ipc.register(values);
+                    nccl.allReduce(values, values, SUM);
+                    together.await();
+
+                    ipc.on(stream).allReduce(values, values, SUM);
+                    nccl.on(stream).allReduce(values, values, SUM);
+                    nccl.synchronize();
+
+                    floats.expect(values, i -> 4 * (2 * i + 1));
+                });
+    }
+
+    static CommunicationException failure(Runnable call) {
+        return assertThatExceptionOfType(CommunicationException.class)
+                .isThrownBy(call::run)
+                .actual();
+    }
+}

@@ -1,0 +1,117 @@
+package dev.muster.it.cuda;
+
+import static dev.muster.memory.MemoryKind.CUDA;
+import static dev.muster.memory.ReduceOp.SUM;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+import dev.muster.Communicator;
+import dev.muster.JoinOptions;
+import dev.muster.Simulation;
+import dev.muster.collective.CommunicationException;
+import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.memory.Buffer;
+import dev.muster.provider.UnavailableException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.FutureTask;
+import java.util.function.BiFunction;
+import org.junit.jupiter.api.Test;
+
+/** Cases that need the stand-in for NCCL, or one of its defects. {@link GpuSuite} runs them. */
+class NcclStandInCases {
+    private static final JoinOptions NCCL =
+            JoinOptions.builder().backend("nccl").build();
+
+    @Test
+    void anAsynchronousErrorEndsAKernelThatTheEngineAwaitsInTheDriver() {
+        anAbortReachesThePeer((engine, group) -> {
+            group.on(engine.stream()).barrier();
+            return engine::synchronize;
+        });
+    }
+
+    @Test
+    void anAsynchronousErrorEndsAGraphToo() {
+        anAbortReachesThePeer((engine, group) ->
+                engine.capture(() -> group.on(engine.stream()).barrier()));
+    }
+
+    private static void anAbortReachesThePeer(BiFunction<Engine, Communicator, Runnable> prepare) {
+        CyclicBarrier together = new CyclicBarrier(2);
+        Simulation.of(2).with(NCCL).run(rank -> {
+            Communicator group = rank.world(CUDA);
+            group.barrier();
+            if (rank.rank() == 1) {
+                together.await();
+                group.abort();
+                return;
+            }
+            try (Engine engine = new Engine(rank)) {
+                Runnable await = prepare.apply(engine, group);
+                together.await();
+                await.run();
+            }
+            CommunicationException failure = NcclCases.failure(group::check);
+            assertThat(failure.reason()).isEqualTo(Reason.BACKEND);
+            assertThat(failure).hasMessageContaining("code 6");
+        });
+    }
+
+    @Test
+    void aCallFromAThreadWithASmallStackStartsAGroup() {
+        Simulation.of(2).with(NCCL).run(rank -> {
+            FutureTask<Communicator> forming = new FutureTask<>(() -> rank.world(CUDA));
+            Thread.ofPlatform().stackSize(512 << 10).start(forming);
+            forming.get().barrier();
+        });
+    }
+
+    /** Needs a start-up that fails, on the stand-in or in the real library. */
+    static class FailedStart {
+        @Test
+        void everyRankGetsTheSameReasonAndItsOtherGroupsWork() {
+            List<String> reasons = Simulation.of(3).with(NCCL).call(rank -> {
+                String reason = assertThatExceptionOfType(UnavailableException.class)
+                        .isThrownBy(() -> rank.world(CUDA))
+                        .actual()
+                        .getMessage();
+                rank.world().barrier();
+                return reason;
+            });
+            assertThat(Set.copyOf(reasons)).hasSize(1);
+            System.out.println(reasons.getFirst());
+        }
+    }
+
+    /** Needs a start-up that hangs. */
+    static class HungStart {
+        @Test
+        void itEndsAtTheDeadline() {
+            CyclicBarrier together = new CyclicBarrier(2);
+            JoinOptions hasty = NCCL.toBuilder().timeout(Duration.ofSeconds(2)).build();
+            Simulation.of(2).with(hasty).run(rank -> {
+                rank.device(CUDA);
+                together.await();
+                assertThat(NcclCases.failure(() -> rank.world(CUDA)).reason()).isEqualTo(Reason.TIMEOUT);
+            });
+        }
+    }
+
+    /** Does what the stand-in has to report. */
+    static class Misconduct {
+        @Test
+        void callsThatDifferEndByTheDeadline() {
+            JoinOptions hasty = NCCL.toBuilder().timeout(Duration.ofSeconds(2)).build();
+            CyclicBarrier together = new CyclicBarrier(2);
+            Simulation.of(2).with(hasty).run(rank -> {
+                Buffer values = new Floats(rank).allocate(100 * (rank.rank() + 1), i -> i);
+                together.await();
+                Communicator group = rank.world(CUDA);
+                NcclCases.failure(() -> group.allReduce(values, values, SUM));
+            });
+        }
+    }
+}
