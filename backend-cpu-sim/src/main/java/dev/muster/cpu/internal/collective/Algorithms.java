@@ -3,7 +3,6 @@ package dev.muster.cpu.internal.collective;
 import dev.muster.collective.Call;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.memory.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
@@ -14,6 +13,9 @@ import java.util.List;
  *
  * <p>Of N bytes among n members, a one-shot all-reduce has each read nN in one round. A two-shot one has each reduce
  * its own n-th and then collect the others', which is (2n - 1)N/n bytes in two rounds.
+ *
+ * <p>Large calls go from their last chunk to their first. Programs write and read forwards, so the end of a source is
+ * what is still in the cache, and the start of the result is what they want there next.
  */
 final class Algorithms {
     /** One-shot while a member reads no more than this from peers. Two members measured even at about this size. */
@@ -21,6 +23,9 @@ final class Algorithms {
 
     /** What each member reduces before peers collect it from its cache; 128 KiB to 4 MiB measured much alike. */
     private static final long TWO_SHOT_SHARE_BYTES = 256 << 10;
+
+    /** Small enough that a chunk which one member has fetched is still in the shared cache for the others. */
+    private static final long COPY_CHUNK_BYTES = 256 << 10;
 
     private final ControlFile file;
     private final Roster roster;
@@ -68,10 +73,10 @@ final class Algorithms {
     /** In place this is safe too: a member overwrites a peer's share only after that peer has said it is reduced. */
     private void twoShot(Call call, long bytes) {
         long chunk = TWO_SHOT_SHARE_BYTES * size;
-        for (long done = 0; done < bytes; done += chunk) {
-            long length = Math.min(chunk, bytes - done);
-            given.split(sourceStart(call) + done, length);
-            taken.split(destinationStart(call) + done, length);
+        for (long at = (bytes - 1) / chunk * chunk; at >= 0; at -= chunk) {
+            long length = Math.min(chunk, bytes - at);
+            given.split(sourceStart(call) + at, length);
+            taken.split(destinationStart(call) + at, length);
             rounds.offerBlocks(call.source().segment(), given);
             reduceRounds(call, given.position(self), taken.start(self), taken.bytes(self));
             rounds.offer(call.destination().segment(), taken.start(self), taken.bytes(self), true);
@@ -186,17 +191,43 @@ final class Algorithms {
     /** Fills the runs of the destination: this member's from its own source, the others from what peers offer. */
     private void collect(Call call, long ownStart, long position) {
         rounds.advance(call);
-        copyOwn(call, ownStart);
-        copyRounds(call, position);
+        if (rounds.hasMore() || taken.longest() <= COPY_CHUNK_BYTES || lanes.splitsCopies()) {
+            copyOwn(call, ownStart);
+            copyRounds(call, position);
+        } else {
+            copyChunks(call, ownStart, position);
+        }
         rounds.finish(call, false);
     }
 
-    private void copyOwn(Call call, long start) {
-        Buffer source = call.source();
-        Buffer destination = call.destination();
+    /** Copies all runs side by side. Members that read the same chunk then do so together, and it is fetched once. */
+    private void copyChunks(Call call, long ownStart, long position) {
+        MemorySegment destination = call.destination().segment();
+        boolean movesOwn = movesOwn(call, ownStart);
+        for (long at = (taken.longest() - 1) & -COPY_CHUNK_BYTES; at >= 0; at -= COPY_CHUNK_BYTES) {
+            for (int member = 0; member < size; member++) {
+                long length = Math.clamp(taken.bytes(member) - at, 0, COPY_CHUNK_BYTES);
+                if (member != self) {
+                    steps.countRead(length);
+                    long start = rounds.offset(member, position + at);
+                    lanes.copy(rounds.segments()[member], start, destination, taken.start(member) + at, length);
+                } else if (movesOwn) {
+                    lanes.copy(call.source().segment(), ownStart + at, destination, taken.start(self) + at, length);
+                }
+            }
+        }
+    }
+
+    private boolean movesOwn(Call call, long start) {
         int element = elementBytes(call);
-        if (taken.bytes(self) > 0 && !source.coincides(start / element, destination, taken.start(self) / element)) {
-            lanes.copy(source.segment(), start, destination.segment(), taken.start(self), taken.bytes(self));
+        return taken.bytes(self) > 0
+                && !call.source().coincides(start / element, call.destination(), taken.start(self) / element);
+    }
+
+    private void copyOwn(Call call, long start) {
+        if (movesOwn(call, start)) {
+            lanes.copy(
+                    call.source().segment(), start, call.destination().segment(), taken.start(self), taken.bytes(self));
         }
     }
 

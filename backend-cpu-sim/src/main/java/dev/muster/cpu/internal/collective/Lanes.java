@@ -54,6 +54,11 @@ final class Lanes {
         laneOffsets = new long[pool.workers()][roster.size()];
     }
 
+    /** Returns whether lanes or threads were asked for, and so large copies are to be given whole. */
+    boolean splitsCopies() {
+        return splitsCopies;
+    }
+
     void copy(MemorySegment source, long sourceOffset, MemorySegment destination, long destinationOffset, long bytes) {
         if (bytes >= SPLIT_BYTES && splitsCopies) {
             this.source = source;
