@@ -1,18 +1,26 @@
 package dev.muster.internal.call;
 
 import dev.muster.memory.Buffer;
+import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
-import java.util.Set;
+import java.util.EnumSet;
 
 /** Decides whether a single argument suits a group and its backend. */
 final class Admission {
     private final Group group;
     private final MemoryKind kind;
 
+    /** Copies of a known class, since a look through an unmodifiable view measured a twelfth of a small call. */
+    private final EnumSet<DataType> types = EnumSet.noneOf(DataType.class);
+
+    private final EnumSet<ReduceOp> reductions = EnumSet.noneOf(ReduceOp.class);
+
     Admission(Group group) {
         this.group = group;
         this.kind = group.device().kind();
+        types.addAll(group.capabilities().types());
+        reductions.addAll(group.capabilities().reductions());
     }
 
     void checkMember(String role, int rank) {
@@ -25,7 +33,7 @@ final class Admission {
     }
 
     void checkReduction(ReduceOp op) {
-        checkDeclared(op, group.capabilities().reductions());
+        checkDeclared(op, reductions);
     }
 
     void checkReadable(Buffer buffer) {
@@ -39,7 +47,7 @@ final class Admission {
         if (kind == MemoryKind.HOST && !buffer.segment().isAccessibleBy(Thread.currentThread())) {
             throw new IllegalArgumentException(buffer + " is confined to another thread");
         }
-        checkDeclared(buffer.type(), group.capabilities().types());
+        checkDeclared(buffer.type(), types);
     }
 
     void checkWritable(Buffer buffer) {
@@ -48,7 +56,7 @@ final class Admission {
         }
     }
 
-    private <T> void checkDeclared(T value, Set<T> declared) {
+    private <T extends Enum<T>> void checkDeclared(T value, EnumSet<T> declared) {
         if (!declared.contains(value)) {
             throw new IllegalArgumentException(
                     "backend '" + group.backend() + "' does not support " + value + "; it has " + declared);

@@ -49,6 +49,9 @@ public final class Arguments {
 
     /** Starts over, with no buffers. */
     void reset(Operation operation) {
+        if (this.operation == Operation.EXCHANGE) {
+            transfers.clear();
+        }
         this.operation = operation;
         reduceOp = ReduceOp.SUM;
         root = 0;
@@ -56,7 +59,6 @@ public final class Arguments {
         type = DataType.UINT8;
         source.unset();
         destination.unset();
-        transfers.clear();
     }
 
     /** Drops the buffers, which a record that waits to be used again would otherwise keep from being collected. */

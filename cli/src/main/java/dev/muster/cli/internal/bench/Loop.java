@@ -68,18 +68,23 @@ final class Loop {
     }
 
     private static void writeLines(MemorySegment memory, byte value) {
-        long size = memory.byteSize();
-        for (long at = 0; at < size; at += CACHE_LINE) {
-            memory.set(JAVA_BYTE, at, value);
+        int lines = lines(memory);
+        for (int line = 0; line < lines; line++) {
+            memory.set(JAVA_BYTE, (long) line * CACHE_LINE, value);
         }
     }
 
     private static byte readLines(MemorySegment memory) {
-        long size = memory.byteSize();
+        int lines = lines(memory);
         int sum = 0;
-        for (long at = 0; at < size; at += CACHE_LINE) {
-            sum += memory.get(JAVA_BYTE, at);
+        for (int line = 0; line < lines; line++) {
+            sum += memory.get(JAVA_BYTE, (long) line * CACHE_LINE);
         }
         return (byte) sum;
+    }
+
+    /** An int, because a loop over a long becomes two nested ones that take longer to enter than a small call's lines. */
+    private static int lines(MemorySegment memory) {
+        return Math.toIntExact((memory.byteSize() + CACHE_LINE - 1) / CACHE_LINE);
     }
 }
