@@ -10,6 +10,7 @@ import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,12 +21,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Communicator extends Operations implements AutoCloseable {
     private final Messages messages;
+    private final Consumer<Communicator> whenClosed;
 
     /** The last view handed out; a race between threads costs no more than another view. */
     private @Nullable StreamCommunicator lastView;
 
-    Communicator(Dispatcher dispatcher) {
+    Communicator(Dispatcher dispatcher, Consumer<Communicator> whenClosed) {
         super(dispatcher, null);
+        this.whenClosed = whenClosed;
         messages = new Messages(dispatcher);
     }
 
@@ -128,6 +131,7 @@ public final class Communicator extends Operations implements AutoCloseable {
     @Override
     public void close() {
         dispatcher.close();
+        whenClosed.accept(this);
     }
 
     @Override

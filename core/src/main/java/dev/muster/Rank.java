@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -211,7 +212,7 @@ public final class Rank implements AutoCloseable {
 
     private List<Communicator> formed() {
         return groups.values().stream()
-                .flatMap(slot -> Optional.ofNullable(slot.current).stream())
+                .flatMap(slot -> Optional.ofNullable(slot.current.get()).stream())
                 .toList();
     }
 
@@ -235,7 +236,7 @@ public final class Rank implements AutoCloseable {
     /** The successive communicators of one group. Its lock makes a second request wait for the first. */
     private final class Slot {
         private final GroupKey key;
-        private volatile @Nullable Communicator current;
+        private final AtomicReference<@Nullable Communicator> current = new AtomicReference<>();
         private int generation;
 
         Slot(GroupKey key) {
@@ -244,13 +245,14 @@ public final class Rank implements AutoCloseable {
 
         synchronized Communicator communicator() {
             world.checkOpen();
-            Communicator communicator = current;
+            Communicator communicator = current.get();
             if (communicator == null || communicator.dispatcher.isClosed()) {
                 Formation formation = new Formation(world, key.name(), key.members(), key.kind());
                 Membership membership = new Membership(world, key.name(), key.members(), key.kind());
                 Formed formed = world.interceptors().form(membership, () -> formation.form(generation++));
-                communicator = new Communicator(new Dispatcher(formed.group(), formed.collective(), tracer()));
-                current = communicator;
+                Dispatcher dispatcher = new Dispatcher(formed.group(), formed.collective(), tracer());
+                communicator = new Communicator(dispatcher, gone -> current.compareAndSet(gone, null));
+                current.set(communicator);
             }
             return communicator;
         }
@@ -263,7 +265,7 @@ public final class Rank implements AutoCloseable {
         }
 
         synchronized void close() {
-            Communicator communicator = current;
+            Communicator communicator = current.get();
             if (communicator != null) {
                 communicator.close();
             }

@@ -11,12 +11,13 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Brings all ranks of a world into one epoch: a part of the store that no earlier or later join shares.
  *
  * <pre>
- * WORLD/leader              the epoch that rank 0 is gathering; each join by a rank 0 overwrites it
+ * WORLD/leader              the epoch that rank 0 is gathering, then those to discard; each rank 0 overwrites it
  * WORLD/EPOCH/claim/RANK    the first to claim the rank: nonce, protocol, world size, plan
  * WORLD/EPOCH/alive/RANK    held by the process that won the claim
  * WORLD/EPOCH/objection     a failure that a process saw and only rank 0 can confirm
@@ -24,8 +25,9 @@ import java.util.stream.IntStream;
  * WORLD/EPOCH/failed-at     the time of a failure, in milliseconds of the wall clock
  * </pre>
  *
- * The store may hold anything from processes that are gone. An epoch that already has a verdict is therefore not joined;
- * see {@link FailedJoin}. One without may be dead too, claims and all, so losing a claim proves nothing until a living rank 0 says so.
+ * The store may hold anything from processes that are gone. An epoch that already has a verdict is therefore not
+ * joined; see {@link FailedJoin}. One without may be dead too, claims and all, so losing a claim proves nothing until a
+ * living rank 0 says so.
  */
 final class Handshake {
     /** Raised whenever ranks of two releases could misunderstand each other through the store. */
@@ -61,19 +63,32 @@ final class Handshake {
     }
 
     private String lead() {
-        Optional<String> previous = leader(Duration.ZERO);
+        List<String> earlier = earlierEpochs();
         String epoch = world + "/" + nonce;
         store.hold(aliveKey(epoch, 0));
-        store.put(world + "/leader", Wire.lines(List.of(epoch)));
+        store.put(
+                world + "/leader",
+                Wire.lines(Stream.concat(Stream.of(epoch), earlier.stream()).toList()));
         List<String> verdict;
         try {
             verdict = gather(epoch);
         } catch (CommunicationException e) {
             verdict = Wire.encode(e);
         }
-        accept(epoch, decide(epoch, verdict));
-        previous.ifPresent(store::discard);
-        return epoch;
+        if (verdict.getFirst().equals(JOINED)) {
+            earlier.forEach(store::discard);
+        }
+        return accept(epoch, decide(epoch, verdict));
+    }
+
+    /** An epoch that all ranks joined has discarded those before it; any other hands them on. */
+    private List<String> earlierEpochs() {
+        List<String> epochs = read(world + "/leader", Duration.ZERO).orElse(List.of());
+        boolean joined = !epochs.isEmpty()
+                && read(epochs.getFirst() + "/verdict", Duration.ZERO)
+                        .filter(verdict -> verdict.getFirst().equals(JOINED))
+                        .isPresent();
+        return joined ? epochs.subList(0, 1) : epochs;
     }
 
     private List<String> gather(String epoch) {

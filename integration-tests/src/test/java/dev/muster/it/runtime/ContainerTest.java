@@ -113,8 +113,8 @@ class ContainerTest {
                 "this test starts as root, and runs the JDK as another user, with setpriv");
         Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxrwxrwx"));
         List<String> java = List.of(Jobs.JAVA, "-cp", readableClassPath());
-        List<RankProcess> ranks = joined(
-                List.of(start(concat(asNobody(NOBODY), java), 0), start(concat(asNobody(NOBODY - 1), java), 1)));
+        List<RankProcess> ranks =
+                joined(List.of(start(concat(asNobody(NOBODY), java), 0), start(concat(asNobody(NOBODY - 1), java), 1)));
 
         List<String> peek = List.of("cat", "/proc/" + ranks.getFirst().pid() + "/maps");
         assertThat(Needs.succeeds(concat(asNobody(NOBODY), peek))).isTrue();

@@ -27,8 +27,8 @@ class HistoryTest {
                 world.allReduce(data, 0, data, 0, count, SUM);
             }
             if (rank.rank() == 0) {
-                String shared = "#2 all-reduce(3 fp32, sum), #3 all-reduce(100000 fp32, sum), "
-                        + "#4 all-reduce(5 fp32, sum)";
+                String shared =
+                        "#2 all-reduce(3 fp32, sum), #3 all-reduce(100000 fp32, sum), " + "#4 all-reduce(5 fp32, sum)";
                 assertFails(world::barrier, Reason.TIMEOUT, 1)
                         .hasMessageEndingWith("\n  last calls of rank 0, oldest first: " + shared + ", #5 barrier"
                                 + "\n  last calls of rank 1, oldest first: #1 all-reduce(2 fp32, sum), " + shared);

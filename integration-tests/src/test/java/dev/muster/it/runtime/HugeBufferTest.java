@@ -53,7 +53,9 @@ class HugeBufferTest {
                     } else {
                         world.receive(buffer, root);
                     }
-                    assertThat(firstWrongWord(words)).as("after a copy from %d", root).isEqualTo(-1);
+                    assertThat(firstWrongWord(words))
+                            .as("after a copy from %d", root)
+                            .isEqualTo(-1);
                 }
             }
         });

@@ -16,7 +16,8 @@ final class Jobs implements AfterEachCallback {
     /** A deadline that a test which ends has not waited for. */
     static final int AN_HOUR = 3600;
 
-    static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    static final String JAVA =
+            Path.of(System.getProperty("java.home"), "bin", "java").toString();
     static final List<String> PLAIN_JVM = List.of(JAVA, "-cp", System.getProperty("java.class.path"));
 
     private final List<RankProcess> started = new ArrayList<>();

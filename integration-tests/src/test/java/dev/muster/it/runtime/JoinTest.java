@@ -1,6 +1,5 @@
 package dev.muster.it.runtime;
 
-import org.junit.jupiter.api.Timeout;
 import static dev.muster.it.runtime.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -26,6 +25,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Joining through a directory, as processes do, with threads standing in for them. */

@@ -1,9 +1,8 @@
 package dev.muster.it.runtime;
 
-import org.junit.jupiter.api.extension.RegisterExtension;
-import static dev.muster.it.runtime.Jobs.tellAndExpect;
-import static dev.muster.it.runtime.Jobs.expect;
 import static dev.muster.it.runtime.Jobs.AN_HOUR;
+import static dev.muster.it.runtime.Jobs.expect;
+import static dev.muster.it.runtime.Jobs.tellAndExpect;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -11,9 +10,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Real processes and real signals. Where the deadline is an hour, a test that ends has not waited for it. */

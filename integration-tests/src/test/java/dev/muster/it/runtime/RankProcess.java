@@ -1,8 +1,5 @@
 package dev.muster.it.runtime;
 
-import dev.muster.provider.MusterException;
-import java.util.ArrayList;
-import java.util.List;
 import static dev.muster.memory.DataType.INT32;
 import static dev.muster.memory.ReduceOp.SUM;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -12,9 +9,11 @@ import dev.muster.Muster;
 import dev.muster.Rank;
 import dev.muster.collective.CommunicationException;
 import dev.muster.memory.Buffer;
+import dev.muster.provider.MusterException;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 
 /** A rank in a JVM of its own, with no flags, that does what lines on its input say and answers each with a line. */

@@ -27,7 +27,13 @@ import java.lang.invoke.VarHandle;
  * </pre>
  *
  * State, step, piece and receipt are flags: written with release after all that they announce, and read with acquire
- * before it. Everything else is read and written plainly.
+ * before it. Everything else is read and written plainly, and is never touched by two members unless a flag orders
+ * them: the writer's flag before the read, and the reader's next post or receipt before the next write. Release holds
+ * back earlier loads as well as stores, which is what makes that second edge. Only lent memory can race, after a
+ * failure; see {@link Roster}. Nothing needs a store ordered before a later load, so no access is volatile.
+ *
+ * <p>The Java memory model speaks of one JVM. It carries over to several because a JVM compiles these modes to the
+ * processor's own barriers, which order memory whoever has mapped it.
  */
 final class ControlFile {
     /** Raised with every change to this layout or to the meaning of a step. */

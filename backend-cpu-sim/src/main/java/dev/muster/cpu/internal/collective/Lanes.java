@@ -125,6 +125,8 @@ final class Lanes {
         laneBytes = Math.ceilDiv(bytes / elementBytes, lanes) * elementBytes;
         boolean shareable = ownSource.isAccessibleBy(ANOTHER_THREAD) && destination.isAccessibleBy(ANOTHER_THREAD);
         pool.run(job, (int) Math.ceilDiv(bytes, laneBytes), shareable);
+        source = MemorySegment.NULL;
+        this.destination = MemorySegment.NULL;
     }
 
     private long length(long start) {

@@ -25,7 +25,8 @@ import java.util.function.IntPredicate;
  * with a receipt. Lent memory is a single piece, and foreign memory as many as it takes to pass through the stage.
  *
  * <p>A send ends with its last receipt. So the stage of the next collective step, which no peer is reading, can serve
- * here and is free again before that step.
+ * here and is free again before that step. A piece's number releases its description and data, and a receipt releases
+ * the receiver's reads of both, so the sender may then overwrite them.
  */
 @SuppressWarnings("EnumOrdinal") // Members have agreed on a version, and the ordinals never outlive the group.
 final class Mailboxes {

@@ -33,7 +33,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A member that gives up takes its buffers back while a slow peer may still be reading them. That is made safe as in
  * a sequence lock. The member raises the alarm and passes a full fence before its program can write; the peer passes an
  * acquire fence after its last read and then looks at the alarm. If it read anything written after the failure, it sees
- * the alarm, and throws instead of returning.
+ * the alarm, and throws instead of returning. An acquiring load of the alarm alone would not do: it holds later loads
+ * back, but lets earlier ones sink below it.
  */
 @SuppressWarnings("EnumOrdinal") // Members have agreed on a version, and the ordinals never outlive the group.
 final class Roster {

@@ -176,6 +176,8 @@ final class Rounds {
             steps.take(call);
         }
         anyLent = false;
+        source = file.segment();
+        segments[self] = source;
         steps.end();
         loans.recall();
     }

@@ -114,6 +114,7 @@ final class ShortCalls {
                 call.destination().segment(),
                 start,
                 call.count());
+        segments[self] = file.segment();
         steps.end();
     }
 

@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.READ;
 
 import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.System.Logger.Level;
@@ -33,17 +34,34 @@ import java.util.concurrent.ThreadLocalRandom;
 public final class RankDirectory implements AutoCloseable {
     private static final String PREFIX = "muster-rank-";
     private static final String LOCK = "alive";
+    private static final String DRAFT = "starting";
+
+    /** Each rank that starts at the same moment can foil one attempt, and only by coming within microseconds. */
+    private static final int MOST_ATTEMPTS = 16;
 
     private final Path path;
     private final String prefixOfThisJvm = PREFIX + thisJvm() + "-";
     private final RandomAccessFile lock;
 
-    RankDirectory(Path root) throws IOException {
+    /** Makes a directory, and removes those of dead ranks. */
+    static RankDirectory create(Path root) throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return new RankDirectory(root);
+            } catch (NoSuchFileException | FileNotFoundException e) {
+                if (attempt == MOST_ATTEMPTS) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private RankDirectory(Path root) throws IOException {
         path = root.resolve(
                 prefixOfThisJvm + Long.toHexString(ThreadLocalRandom.current().nextLong()));
         Files.createDirectory(path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         // The file gets its name once it is locked, so that nobody takes a rank that is starting for a dead one.
-        Path draft = path.resolve("starting");
+        Path draft = path.resolve(DRAFT);
         lock = new RandomAccessFile(draft.toFile(), "rw");
         try {
             if (lock.getChannel().tryLock() == null) {
@@ -118,12 +136,30 @@ public final class RankDirectory implements AutoCloseable {
             UserPrincipal user = Files.getOwner(path);
             for (Path sibling : siblings) {
                 String name = String.valueOf(sibling.getFileName());
-                if (!name.startsWith(prefixOfThisJvm) && isDirectoryOf(user, sibling) && isGone(name)) {
-                    remove(sibling);
+                if (!name.startsWith(prefixOfThisJvm) && isDirectoryOf(user, sibling)) {
+                    if (isGone(name)) {
+                        remove(sibling);
+                    } else if (Files.notExists(sibling.resolve(LOCK))) {
+                        removeUnlocked(sibling);
+                    }
                 }
             }
         } catch (IOException | DirectoryIteratorException e) {
             log("Cannot look for dead ranks' files in " + root, e);
+        }
+    }
+
+    /**
+     * A rank that is killed before its lock has a name, or while it closes, leaves a directory without one. A rank that
+     * is starting looks the same, but loses nothing: either its lock is in place and the directory stays, or it finds
+     * its draft gone and starts again.
+     */
+    private static void removeUnlocked(Path directory) {
+        try {
+            Files.deleteIfExists(directory.resolve(DRAFT));
+            Files.deleteIfExists(directory);
+        } catch (IOException e) {
+            log("Leaving " + directory, e);
         }
     }
 

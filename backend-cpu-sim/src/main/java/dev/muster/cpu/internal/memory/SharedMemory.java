@@ -41,7 +41,7 @@ public final class SharedMemory implements AutoCloseable {
     private SharedMemory(Settings settings) {
         Path root = RankDirectory.root(settings);
         try {
-            directory = new RankDirectory(root);
+            directory = RankDirectory.create(root);
         } catch (IOException e) {
             throw new UnavailableException(root + " is not usable for shared memory (" + e + "); " + REMEDY, e);
         }
