@@ -2,7 +2,8 @@
 //
 //   peers gpus                                       prints the number of GPUs
 //   peers copy 1 FIRST LAST FACTOR CALLS             a copy within GPU 0
-//   peers OP RANKS FIRST LAST FACTOR CALLS           NCCL's allreduce, allgather, reducescatter or broadcast
+//   peers OP RANKS FIRST LAST FACTOR CALLS           NCCL's allreduce, allgather, reducescatter, broadcast, alltoall
+//                                                    or sendrecv, from the file that MUSTER_NCCL_LIBRARY names
 //
 // Each line of output has the larger buffer's bytes and the ranks' mean microseconds per call, for fp32 sums out of
 // place. Ranks are threads, and take the GPUs in turn. Both libraries are loaded by name, so building needs neither.
@@ -52,12 +53,32 @@ static void check(const char* what, int code) {
 
 static int is(const char* other) { return strcmp(name, other) == 0; }
 
+static int (*group_start)(void), (*group_end)(void);
+static void* receive;
+
+// One group, in which a rank sends a block to each of `peers` ranks from the `nearest` on, and receives as many.
+static int exchange(const Rank* r, size_t count, int nearest, int peers) {
+  typedef int Transfer(void*, size_t, int, int, void*, void*);
+  int self = r - ranks;
+  check("ncclGroupStart", group_start());
+  for (int i = 0; i < peers; i++) {
+    int to = (self + nearest + i) % size, from = (self + size - nearest - i) % size;
+    float *source = (float*)r->source + to % peers * count,
+          *destination = (float*)r->destination + from % peers * count;
+    check("ncclSend", ((Transfer*)operation)(source, count, NCCL_FLOAT, to, r->communicator, r->stream));
+    check("ncclRecv", ((Transfer*)receive)(destination, count, NCCL_FLOAT, from, r->communicator, r->stream));
+  }
+  return group_end();
+}
+
 static int call(const Rank* r, size_t bytes) {
   typedef int Copy(void*, void*, size_t, void*);
   typedef int Gather(void*, void*, size_t, int, void*, void*);
   typedef int Reduce(void*, void*, size_t, int, int, void*, void*);
   size_t count = bytes / sizeof(float);
   if (!nccl) return ((Copy*)operation)(r->destination, r->source, bytes, r->stream);
+  if (is("alltoall")) return exchange(r, count / size, 0, size);
+  if (is("sendrecv")) return exchange(r, count, 1, 1);
   if (is("allgather")) {
     return ((Gather*)operation)(r->source, r->destination, count / size, NCCL_FLOAT, r->communicator, r->stream);
   }
@@ -105,12 +126,13 @@ int main(int count, char** arguments) {
   CALL(cuda, "cuDeviceGetCount", (int*), &gpus);
   name = count > 1 ? arguments[1] : "";
   if (is("gpus")) return printf("%d\n", gpus), 0;
-  const char* symbol = is("copy")            ? "cuMemcpyDtoDAsync_v2"
-                       : is("allreduce")     ? "ncclAllReduce"
-                       : is("allgather")     ? "ncclAllGather"
-                       : is("reducescatter") ? "ncclReduceScatter"
-                       : is("broadcast")     ? "ncclBroadcast"
-                                             : NULL;
+  const char* symbol = is("copy")                         ? "cuMemcpyDtoDAsync_v2"
+                       : is("allreduce")                  ? "ncclAllReduce"
+                       : is("allgather")                  ? "ncclAllGather"
+                       : is("reducescatter")              ? "ncclReduceScatter"
+                       : is("broadcast")                  ? "ncclBroadcast"
+                       : is("alltoall") || is("sendrecv") ? "ncclSend"
+                                                          : NULL;
   if (count == 7) {
     size = atoi(arguments[2]), first = atol(arguments[3]), last = atol(arguments[4]);
     factor = atol(arguments[5]), calls = atoi(arguments[6]);
@@ -119,7 +141,9 @@ int main(int count, char** arguments) {
     return fprintf(stderr, "usage: peers gpus | peers OP RANKS FIRST LAST FACTOR CALLS\n"), 2;
   }
   if (!is("copy")) {
-    nccl = load("libnccl.so.2");
+    nccl = load(getenv("MUSTER_NCCL_LIBRARY") ? getenv("MUSTER_NCCL_LIBRARY") : "libnccl.so.2");
+    group_start = find(nccl, "ncclGroupStart"), group_end = find(nccl, "ncclGroupEnd");
+    receive = find(nccl, "ncclRecv");
     CALL(nccl, "ncclGetUniqueId", (UniqueId*), &id);
   }
   operation = find(nccl ? nccl : cuda, symbol);

@@ -73,11 +73,6 @@ class GreenContextCases {
         collectivesFollowASwitch(JoinOptions.builder().backend("cuda-ipc"));
     }
 
-    @Test
-    void ncclRunsOnThem() {
-        collectivesFollowASwitch(JoinOptions.builder().backend("nccl").provider(new PreferredDevice()));
-    }
-
     /** Each group doubles both buffers, and each side takes the one that the other side had before the switch. */
     private void collectivesFollowASwitch(JoinOptions.Builder options) {
         CyclicBarrier together = new CyclicBarrier(2);
@@ -120,6 +115,15 @@ class GreenContextCases {
                 .run(rank -> assertThatExceptionOfType(UnavailableException.class)
                         .isThrownBy(() -> rank.partitions(CUDA))
                         .withMessageContaining("leaves decode none of " + gpu.smCount()));
+    }
+
+    /** Needs an NCCL that starts two ranks here. */
+    static class OnNccl {
+        @Test
+        void ncclRunsOnThem() {
+            new GreenContextCases()
+                    .collectivesFollowASwitch(JoinOptions.builder().backend("nccl").provider(new PreferredDevice()));
+        }
     }
 
     /** Needs the stand-in, whose rounding is known. */

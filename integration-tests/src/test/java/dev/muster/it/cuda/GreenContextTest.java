@@ -31,7 +31,7 @@ class GreenContextTest {
                         .with("STANDIN_MAJOR", major)
                         .with("STANDIN_SMS", sms)
                         .with("STANDIN_VERSION", version)
-                        .test("GreenContextCases", "GreenContextCases$Rounding")
+                        .test("GreenContextCases", "GreenContextCases$OnNccl", "GreenContextCases$Rounding")
                         .succeeded())
                 .contains(rounding, " 0 skipped", StandIn.CLEAN);
     }
