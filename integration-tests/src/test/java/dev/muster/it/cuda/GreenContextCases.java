@@ -122,7 +122,8 @@ class GreenContextCases {
         @Test
         void ncclRunsOnThem() {
             new GreenContextCases()
-                    .collectivesFollowASwitch(JoinOptions.builder().backend("nccl").provider(new PreferredDevice()));
+                    .collectivesFollowASwitch(
+                            JoinOptions.builder().backend("nccl").provider(new PreferredDevice()));
         }
     }
 

@@ -68,7 +68,7 @@ class NcclCases extends GpuCases {
             group.allReduce(values, values, SUM);
             floats.expect(values, i -> 2 * i);
 
-            Buffer part = values.slice(0, 100 * (rank.rank() + 1));
+            Buffer part = values.slice(0, 100L * (rank.rank() + 1));
             CommunicationException failure = failure(() -> group.allReduce(part, part, SUM));
 
             assertThat(failure.reason()).isEqualTo(Reason.MISMATCH);
