@@ -1,0 +1,178 @@
+package dev.muster.it.ordering;
+
+import static dev.muster.memory.DataType.INT64;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.muster.Communicator;
+import dev.muster.Rank;
+import dev.muster.Simulation;
+import dev.muster.collective.CommunicationException;
+import dev.muster.memory.Buffer;
+import dev.muster.memory.MemoryKind;
+import dev.muster.provider.Setting;
+import dev.muster.testkit.internal.Groups;
+import dev.muster.testkit.internal.Script;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The real {@code cpu} backend on a {@link WeakMemory}: right as it is, and wrong without any one of its orderings. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class OrderingTest {
+    private static final String NOTHING = "";
+    private static final int LENT_ELEMENTS = 1024;
+
+    private final HookedBackend backend = new HookedBackend();
+
+    /** The ways in which rank 0 lends a buffer to rank 1. */
+    enum Loan {
+        BROADCAST(2),
+        SEND(1);
+
+        /** The flags after which the lender has nothing left to do but wait. */
+        private final int flags;
+
+        Loan(int flags) {
+            this.flags = flags;
+        }
+
+        void make(Communicator group, Buffer buffer) {
+            if (this == BROADCAST) {
+                group.broadcast(buffer, 0);
+            } else if (group.rank() == 0) {
+                group.send(buffer, 1);
+            } else {
+                group.receive(buffer, 0);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3})
+    void randomCallsHaveNoRace(int ranks) throws Exception {
+        assertThat(racesOfRandomCalls(new WeakMemory(ranks, NOTHING), 250)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "Steps.take release",
+                "Steps.take acquire",
+                "Mailboxes.post release",
+                "Mailboxes.receive acquire",
+                "Mailboxes.receive release",
+                "Mailboxes.send acquire"
+            })
+    void callsRaceWithout(String ordering) throws Exception {
+        assertThat(racesOfRandomCalls(new WeakMemory(2, ordering), 40)).isNotEmpty();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aReaderOfMemoryThatWasTakenBackThrows(Loan loan) throws Exception {
+        assertThat(readsOverwrittenMemory(new WeakMemory(2, NOTHING), loan)).isFalse();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "BROADCAST, Roster.settle fence",
+        "BROADCAST, Roster.announceFailure fence",
+        "SEND, Roster.checkStillLending fence",
+        "SEND, Roster.announceFailure fence"
+    })
+    void aReaderReturnsOverwrittenMemoryWithout(Loan loan, String ordering) throws Exception {
+        assertThat(readsOverwrittenMemory(new WeakMemory(2, ordering), loan)).isTrue();
+    }
+
+    @Test
+    void aFailureIsDescribedBeforeItIsSeen() throws Exception {
+        assertThat(racesOfAnAbort(new WeakMemory(2, NOTHING))).isEmpty();
+        assertThat(racesOfAnAbort(new WeakMemory(2, "Roster.announceFailure release")))
+                .contains("Roster.announceFailure races with Roster.failureOf");
+    }
+
+    /** Small stages make for many rounds and pieces. */
+    private Simulation simulation(WeakMemory memory) throws ReflectiveOperationException {
+        return Simulation.of(memory.ranks())
+                .with(backend.options()
+                        .set(Setting.STAGING_BYTES, 4096)
+                        .timeout(Duration.ofMinutes(1))
+                        .build());
+    }
+
+    /** Trials reach their buffers through the device, so the program's own reads and writes are seen too. */
+    private Set<String> racesOfRandomCalls(WeakMemory memory, int calls) throws ReflectiveOperationException {
+        simulation(memory).run(rank -> {
+            Communicator world = new Processor(memory, rank.rank()).formWorld(rank);
+            Groups.play(rank, world, Script.random(calls, 64 << 10), 1);
+        });
+        return memory.races();
+    }
+
+    private Set<String> racesOfAnAbort(WeakMemory memory) throws ReflectiveOperationException {
+        simulation(memory).run(rank -> {
+            Communicator world = new Processor(memory, rank.rank()).formWorld(rank);
+            if (rank.rank() == 0) {
+                world.abort();
+            }
+            assertThatExceptionOfType(CommunicationException.class).isThrownBy(world::barrier);
+        });
+        return memory.races();
+    }
+
+    /** Holds the reader just before its read, until the lender has given up and overwritten what it lent. */
+    private boolean readsOverwrittenMemory(WeakMemory memory, Loan loan) throws ReflectiveOperationException {
+        Processor lender = new Processor(memory, 0);
+        Processor reader = new Processor(memory, 1);
+        CompletableFuture<Thread> lenderThread = new CompletableFuture<>();
+        CompletableFuture<Boolean> overwritten = new CompletableFuture<>();
+        reader.beforeReadingAPeer(() -> {
+            while (lender.flagsStored() < loan.flags) {
+                LockSupport.parkNanos(100_000);
+            }
+            lenderThread.join().interrupt();
+            overwritten.join();
+        });
+        return simulation(memory)
+                .call(rank -> {
+                    if (rank.rank() == 1) {
+                        return borrow(reader.formWorld(rank), loan);
+                    }
+                    lenderThread.complete(Thread.currentThread());
+                    try {
+                        lendAndOverwrite(rank, lender.formWorld(rank), loan);
+                    } finally {
+                        overwritten.complete(true);
+                    }
+                    return false;
+                })
+                .get(1);
+    }
+
+    private static void lendAndOverwrite(Rank rank, Communicator group, Loan loan) {
+        Buffer lent = rank.allocate(INT64, LENT_ELEMENTS);
+        assertThatExceptionOfType(CommunicationException.class).isThrownBy(() -> loan.make(group, lent));
+        assertThat(Thread.interrupted()).isTrue();
+        long[] ones = LongStream.generate(() -> 1).limit(LENT_ELEMENTS).toArray();
+        rank.device(MemoryKind.HOST).copy(Buffer.wrap(ones), lent);
+    }
+
+    /** Returns whether the call returned, after checking that it did read what was written too late. */
+    private static boolean borrow(Communicator group, Loan loan) {
+        long[] received = new long[LENT_ELEMENTS];
+        Throwable thrown =
+                catchThrowableOfType(CommunicationException.class, () -> loan.make(group, Buffer.wrap(received)));
+        assertThat(received).containsOnly(1);
+        return thrown == null;
+    }
+}
