@@ -1,0 +1,147 @@
+package dev.muster.it.soak;
+
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.it.soak.Kill.Reaction;
+import dev.muster.it.soak.PlayerProcess.Code;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+
+/**
+ * Kills one rank after another. Ranks join, play a short programme and close, over and over, until one is killed. All
+ * others must throw in time; then they and a new process must join and play a programme to its end.
+ *
+ * <p>One process is never killed, so that there is one whose gauges span the run. Ranks are dealt out anew after each
+ * kill, and so every rank is a victim as often as any other.
+ */
+final class Chaos {
+    private static final long OPERATIONS_OF_A_LIFE = 160;
+    private static final long LONGEST_WAIT_NANOS = 150_000_000;
+    private static final long AIMING_PAUSE_NANOS = 50_000;
+    private static final long LONGEST_HESITATION_NANOS = 2_000_000;
+
+    private final Conditions conditions;
+    private final Duration deadline;
+    private final Crew crew;
+    private final SplittableRandom random;
+    private final List<PlayerProcess> ranks = new ArrayList<>();
+    private final List<Map<Gauge, Long>> samples = new ArrayList<>();
+    private final PlayerProcess spared;
+    private long operations;
+
+    /** The kills, the checked calls of the recoveries, and how the gauges moved in the process that was spared. */
+    record Result(List<Kill> kills, long operations, List<Trend> trends) {
+        @Override
+        public String toString() {
+            Map<Phase, Long> phases = kills.stream().collect(groupingBy(Kill::phase, TreeMap::new, counting()));
+            Map<Reason, List<Duration>> delays = kills.stream()
+                    .flatMap(kill -> kill.reactions().stream())
+                    .collect(groupingBy(
+                            each -> each.threw().reason(), TreeMap::new, mapping(Reaction::delay, toList())));
+            return kills.size() + " kills " + phases + "; " + operations
+                    + " operations in the recoveries, all right; nothing left in shared memory"
+                    + delays.entrySet().stream()
+                            .map(entry -> "\n  " + entry.getKey() + ": " + summary(entry.getValue()))
+                            .collect(joining())
+                    + "\n  " + trends;
+        }
+
+        private static String summary(List<Duration> delays) {
+            List<Long> millis = delays.stream().map(Duration::toMillis).sorted().toList();
+            return "%d throws, after a median of %d ms and at most %d ms"
+                    .formatted(millis.size(), millis.get(millis.size() / 2), millis.getLast());
+        }
+    }
+
+    private Chaos(Conditions conditions, Duration deadline, Crew crew) throws IOException {
+        this.conditions = conditions;
+        this.deadline = deadline;
+        this.crew = crew;
+        random = new SplittableRandom(conditions.seed());
+        while (ranks.size() < conditions.ranks()) {
+            ranks.add(crew.hire(ranks.isEmpty() ? Code.QUICK : Code.DOOMED));
+        }
+        spared = ranks.getFirst();
+    }
+
+    /**
+     * Makes one kill for each of the {@code aims}, or throws AssertionError at the first thing that is wrong.
+     *
+     * @param deadline Muster's timeout while a kill is due
+     */
+    static Result run(Conditions conditions, Duration deadline, List<Phase> aims, Consumer<Kill> observer)
+            throws IOException, InterruptedException {
+        try (Crew crew = new Crew(conditions)) {
+            try {
+                return new Chaos(conditions, deadline, crew).run(aims, observer);
+            } catch (AssertionError e) {
+                throw crew.explain(e);
+            }
+        }
+    }
+
+    private Result run(List<Phase> aims, Consumer<Kill> observer) throws IOException, InterruptedException {
+        int samplesEach = Math.ceilDiv(Trend.FEWEST_SAMPLES, aims.size() + 1);
+        List<Kill> kills = new ArrayList<>();
+        recover(samplesEach);
+        for (Phase aim : aims) {
+            Kill kill = strike(aim);
+            kill.check();
+            recover(samplesEach);
+            kills.add(kill);
+            observer.accept(kill);
+        }
+        crew.checkNothingLeft();
+        return new Result(kills, operations, Trend.checkFlat(samples));
+    }
+
+    private void recover(int samplesEach) throws IOException, InterruptedException {
+        Collections.shuffle(ranks, random);
+        List<Report.Played> reports = crew.play(ranks, random.nextLong(), OPERATIONS_OF_A_LIFE, samplesEach);
+        operations += reports.stream().mapToLong(Report.Played::operations).sum();
+        samples.addAll(reports.get(ranks.indexOf(spared)).samples());
+    }
+
+    private Kill strike(Phase aim) throws IOException, InterruptedException {
+        long seed = random.nextLong();
+        int victim = (ranks.indexOf(spared) + random.nextInt(1, ranks.size())) % ranks.size();
+        crew.send(ranks, rank -> new Order(rank, seed, OPERATIONS_OF_A_LIFE, 0, deadline, true));
+        awaitMoment(victim, aim);
+        long struck = System.nanoTime();
+        crew.kill(ranks.remove(victim));
+        Phase phase = crew.phase(victim);
+        PlayerProcess replacement = crew.hire(Code.DOOMED);
+        List<Reaction> reactions = crew.awaitFailures(ranks, struck, deadline.plus(conditions.patience())).stream()
+                .map(mail -> new Reaction((Report.Threw) mail.report(), Duration.ofNanos(mail.nanos() - struck)))
+                .toList();
+        ranks.add(replacement);
+        return new Kill(victim, phase, reactions);
+    }
+
+    /** Waits a random time, then for the victim to be in a phase, and then a random moment more. */
+    private void awaitMoment(int victim, Phase aim) {
+        LockSupport.parkNanos(random.nextLong(LONGEST_WAIT_NANOS));
+        long start = System.nanoTime();
+        do {
+            if (System.nanoTime() - start > deadline.plus(conditions.patience()).toNanos()) {
+                throw new AssertionError("hang: rank " + victim + " never got to " + aim);
+            }
+            LockSupport.parkNanos(AIMING_PAUSE_NANOS);
+            crew.checkNothingThrown(ranks);
+        } while (crew.phase(victim) != aim);
+        LockSupport.parkNanos(random.nextLong(LONGEST_HESITATION_NANOS) >> random.nextInt(8));
+    }
+}

@@ -1,0 +1,34 @@
+package dev.muster.it.soak;
+
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * One SIGKILL and what came of it.
+ *
+ * @param phase what the victim was doing when it died
+ */
+record Kill(int victim, Phase phase, List<Reaction> reactions) {
+    /** What a survivor threw, and how long after the signal. */
+    record Reaction(Report.Threw threw, Duration delay) {}
+
+    /**
+     * Throws AssertionError unless each reaction is one that a death explains. A rank that does not need the victim
+     * just then meets another survivor's close, and one that waits to join or form a group may meet its deadline.
+     */
+    void check() {
+        for (Reaction reaction : reactions) {
+            Report.Threw threw = reaction.threw();
+            boolean explained = switch (threw.reason()) {
+                case PEER_DIED -> threw.blamed().equals(List.of(victim));
+                case PEER_CLOSED -> true;
+                case TIMEOUT -> threw.phase() != Phase.CALLING || !threw.group().contains(victim);
+                default -> false;
+            };
+            if (!explained) {
+                throw new AssertionError(
+                        "wrong failure after rank " + victim + " was killed in " + phase + ": " + threw);
+            }
+        }
+    }
+}
