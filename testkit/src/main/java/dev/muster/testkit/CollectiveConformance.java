@@ -281,8 +281,11 @@ public abstract class CollectiveConformance {
     @Test
     @DisplayName("Rule 24: MISMATCH_DETECTION makes every member throw")
     final void rule24Mismatch() {
-        assumeDeclared(Property.MISMATCH_DETECTION);
-        new Mismatches(worlds()).check();
+        Worlds worlds = worlds();
+        assumeTrue(
+                worlds.groupsPromise(Property.MISMATCH_DETECTION),
+                "MISMATCH_DETECTION is not declared, and calls are not checked");
+        new Mismatches(worlds).check();
     }
 
     @Test
@@ -304,7 +307,7 @@ public abstract class CollectiveConformance {
         worlds().play(forms[0].name(), Script.covering(forms), Groups::world, Groups::shuffled);
     }
 
-    private Worlds worlds() {
+    final Worlds worlds() {
         CollectiveProvider provider = provider();
         assumeAvailable(provider);
         return new Worlds(requireNonNull(venue), checkedWorldSizes(), provider, this::options);
@@ -323,7 +326,7 @@ public abstract class CollectiveConformance {
         return options;
     }
 
-    private void assumeDeclared(Property property) {
+    final void assumeDeclared(Property property) {
         assumeTrue(provider().capabilities().properties().contains(property), property + " is not declared");
     }
 

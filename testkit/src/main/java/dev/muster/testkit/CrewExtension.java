@@ -1,6 +1,7 @@
 package dev.muster.testkit;
 
 import static java.util.stream.Collectors.joining;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.testkit.internal.Crew;
 import java.io.File;
@@ -29,14 +30,28 @@ final class CrewExtension implements InvocationInterceptor, AfterAllCallback {
     public void interceptTestMethod(
             Invocation<@Nullable Void> invocation, ReflectiveInvocationContext<Method> test, ExtensionContext context)
             throws Throwable {
-        if (test.getExecutable().getDeclaringClass() == CollectiveConformance.class) {
+        ProcessConformance suite = (ProcessConformance) context.getRequiredTestInstance();
+        Method rule = test.getExecutable();
+        if (rule.getDeclaringClass() == CollectiveConformance.class) {
             invocation.skip();
-            run(
-                    (ProcessConformance) context.getRequiredTestInstance(),
-                    test.getExecutable().getName());
+            run(suite, rule.getName());
+        } else if (rule.getDeclaringClass() == ProcessConformance.class) {
+            invocation.skip();
+            runFatal(suite, rule.getName());
         } else {
             invocation.proceed();
         }
+    }
+
+    private static void runFatal(ProcessConformance suite, String rule) throws IOException, InterruptedException {
+        assumeTrue(suite.launcher(sizeOf(suite)).isEmpty(), "a launcher ends all processes when one dies");
+        try (Crew crew = hire(suite)) {
+            crew.run(rule);
+        }
+    }
+
+    private static int sizeOf(ProcessConformance suite) {
+        return Collections.max(suite.checkedWorldSizes());
     }
 
     private synchronized void run(ProcessConformance suite, String rule) throws IOException, InterruptedException {
@@ -68,7 +83,7 @@ final class CrewExtension implements InvocationInterceptor, AfterAllCallback {
     }
 
     private static Crew hire(ProcessConformance suite) throws IOException {
-        int size = Collections.max(suite.checkedWorldSizes());
+        int size = sizeOf(suite);
         List<String> launcher = suite.launcher(size);
         Crew crew = new Crew(size);
         try {

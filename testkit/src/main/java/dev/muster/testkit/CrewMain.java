@@ -14,7 +14,10 @@ final class CrewMain {
         new CrewMember(Path.of(arguments[1]), (rule, venue) -> {
                     CollectiveConformance suite = ReflectionSupport.newInstance(type);
                     suite.useVenue(venue);
-                    ReflectionSupport.invokeMethod(CollectiveConformance.class.getDeclaredMethod(rule), suite);
+                    ReflectionSupport.invokeMethod(
+                            ReflectionSupport.findMethod(ProcessConformance.class, rule)
+                                    .orElseThrow(),
+                            suite);
                 })
                 .serve();
     }

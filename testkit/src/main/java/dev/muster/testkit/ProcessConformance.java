@@ -1,15 +1,19 @@
 package dev.muster.testkit;
 
+import dev.muster.collective.Capabilities.Property;
+import dev.muster.testkit.internal.Failures;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.junit.jupiter.api.DisplayName;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * The whole of {@link CollectiveConformance}, with each rank a JVM of its own on the test's class path.
  *
  * <p>As many processes as the largest of {@link #worldSizes} serve all rules, and are replaced if one fails. A smaller
- * world is a join of the first few. Each process makes its own instance of the subclass, with the constructor that has
+ * world is a join of the first few. The test of a death has processes of its own, and is skipped under a launcher, which would end them all. Each process makes its own instance of the subclass, with the constructor that has
  * no parameters, and gets the system properties that start with {@code muster.}.
  *
  * <p>The methods declared here run in the test's JVM, which never asks for the provider and so loads none of its
@@ -46,4 +50,11 @@ public abstract class ProcessConformance extends CollectiveConformance {
 
     /** Checks all that a rank's process printed, once it has ended after the last rule. A launcher counts as rank 0. */
     protected void checkOutput(String output, int rank) {}
+
+    @Test
+    @DisplayName("Rule 25: DEATH_DETECTION reports a process that was killed")
+    final void rule25Death() {
+        assumeDeclared(Property.DEATH_DETECTION);
+        new Failures(worlds()).death();
+    }
 }

@@ -1,51 +1,31 @@
 package dev.muster.it.conformance;
 
-import dev.muster.collective.Capabilities;
 import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.Collective;
-import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.GroupContext;
-import dev.muster.memory.DataType;
+import dev.muster.collective.WrappingProvider;
 import dev.muster.memory.MemoryKind;
-import dev.muster.memory.ReduceOp;
+import java.util.Set;
 import java.util.function.BiFunction;
 
-/** A backend built on {@code cpu}, which declares every type and reduction. */
-final class CpuWrapper implements CollectiveProvider {
+/** A backend built on {@code cpu} by a function, which claims to keep some of its properties. */
+final class CpuWrapper extends WrappingProvider {
     private final BiFunction<GroupContext, Collective, Collective> wrap;
-    private final Capabilities capabilities;
+    private final Set<Property> claimed;
 
-    CpuWrapper(BiFunction<GroupContext, Collective, Collective> wrap, Property... properties) {
+    CpuWrapper(BiFunction<GroupContext, Collective, Collective> wrap, Property... claimed) {
+        super("wrapper", "cpu", MemoryKind.HOST);
         this.wrap = wrap;
-        capabilities = Capabilities.builder()
-                .types(DataType.values())
-                .reductions(ReduceOp.values())
-                .properties(properties)
-                .build();
+        this.claimed = Set.of(claimed);
     }
 
     @Override
-    public String name() {
-        return "wrapper";
+    protected boolean keeps(Property property) {
+        return claimed.contains(property);
     }
 
     @Override
-    public boolean isWrapper() {
-        return true;
-    }
-
-    @Override
-    public MemoryKind kind() {
-        return MemoryKind.HOST;
-    }
-
-    @Override
-    public Capabilities capabilities() {
-        return capabilities;
-    }
-
-    @Override
-    public Collective open(GroupContext group) {
-        return wrap.apply(group, group.open("cpu"));
+    protected Collective wrap(GroupContext group, Collective cpu) {
+        return wrap.apply(group, cpu);
     }
 }

@@ -57,10 +57,11 @@ public final class Crew implements AutoCloseable {
     public void run(String rule) throws IOException, InterruptedException {
         Order order = new Order(directory, orders++);
         order.place(rule);
-        Polling.until(() -> order.ended().get() == size
-                || order.failure().isPresent()
-                || !started.stream().allMatch(Process::isAlive));
-        if (order.ended().get() < size) {
+        Polling.until(() -> {
+            order.victim().map(started::get).ifPresent(Process::destroyForcibly);
+            return hasEnded(order) || order.failure().isPresent() || hasLostProcess(order);
+        });
+        if (!hasEnded(order)) {
             throw new AssertionError(
                     order.failure().orElse("a process ended in the middle of the rule") + transcript());
         }
@@ -68,6 +69,15 @@ public final class Crew implements AutoCloseable {
         if (skipped.isPresent()) {
             throw new TestAbortedException(skipped.get());
         }
+    }
+
+    private boolean hasEnded(Order order) {
+        return order.ended().get() + order.victim().stream().count() == size;
+    }
+
+    private boolean hasLostProcess(Order order) {
+        return started.stream().filter(process -> !process.isAlive()).count()
+                > order.victim().stream().count();
     }
 
     /** Lets the members end, requires that they do so well, and returns what each started command printed. */

@@ -182,6 +182,26 @@ public final class Failures {
         });
     }
 
+    /** A member's process is killed while its peers wait for it. */
+    public void death() {
+        Counter ready = worlds.counter();
+        Counter told = worlds.counter();
+        worlds.runOn(members, rank -> {
+            Communicator group = group(rank);
+            group.barrier();
+            ready.increment();
+            if (group.rank() == 0) {
+                ready.await(members.size());
+                worlds.die();
+            }
+            CommunicationException failure = fails(Reason.PEER_DIED, group::barrier);
+            assertThat(failure.ranks()).as("the world ranks blamed").containsExactly(members.getFirst());
+            staysFailed(group, Reason.PEER_DIED);
+            told.increment();
+            told.await(members.size() - 1);
+        });
+    }
+
     /** The root of a stream of messages closes, which is how its workers learn that there are no more. */
     public void endOfMessages() {
         byte[] message = {1, 2, 3};

@@ -17,6 +17,7 @@ import java.util.Optional;
  * rule       the name of the test method
  * ended      counts the processes that have passed or skipped it
  * skipped    why it does not apply
+ * victim     a process that the test is to kill
  * first      the first process to fail; what its peers suffer afterwards is not reported
  * failure    that process's report
  * scratch/   the rule's own files
@@ -53,6 +54,14 @@ final class Order {
 
     Optional<String> skipped() {
         return read("skipped");
+    }
+
+    void askToBeKilled(int process) {
+        write("victim", String.valueOf(process));
+    }
+
+    Optional<Integer> victim() {
+        return read("victim").map(Integer::valueOf);
     }
 
     /** Makes a process the one that reports, unless another has failed before it. */

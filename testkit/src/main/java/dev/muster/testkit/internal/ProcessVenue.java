@@ -39,11 +39,17 @@ final class ProcessVenue extends Venue implements AutoCloseable {
                 close();
             }
             ended.increment();
-            ended.await(process.worldSize());
+            Polling.until(() -> ended.get() + order.victim().stream().count() >= process.worldSize());
         } catch (Exception | AssertionError e) {
             order.claimFailure(self);
             throw new AssertionError(e.getMessage(), e);
         }
+    }
+
+    @Override
+    void die() throws InterruptedException {
+        order.askToBeKilled(process.rank());
+        Thread.sleep(Long.MAX_VALUE);
     }
 
     @Override

@@ -25,11 +25,19 @@ public abstract class Venue {
             void run(int size, IntFunction<JoinOptions> options, Simulation.Action action) {
                 Simulation.of(size).with(options).run(action);
             }
+
+            @Override
+            void die() {
+                throw new IllegalStateException("only a rank that is a process can be killed");
+            }
         };
     }
 
     /** Runs an action on each rank of a new world, and returns when all have closed. */
     abstract void run(int size, IntFunction<JoinOptions> options, Simulation.Action action);
+
+    /** Has the calling rank's process killed, and does not return. */
+    abstract void die() throws InterruptedException;
 
     /** Returns a path at which there is no file yet. */
     final Path newPath() {

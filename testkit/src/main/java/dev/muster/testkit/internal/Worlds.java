@@ -6,6 +6,7 @@ import dev.muster.Muster;
 import dev.muster.Rank;
 import dev.muster.Simulation;
 import dev.muster.collective.Capabilities;
+import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
@@ -63,6 +64,17 @@ public final class Worlds {
         return provider.capabilities();
     }
 
+    /** Returns whether a group makes a promise, be it the backend's own or one that the options add. */
+    public boolean groupsPromise(Property property) {
+        Counter promised = counter();
+        run(sizes.nearest(1), rank -> {
+            if (rank.world(kind()).capabilities().properties().contains(property)) {
+                promised.increment();
+            }
+        });
+        return promised.get() > 0;
+    }
+
     /** Plays a script for each seed in a small, a middling and a large world. */
     public void play(String rule, Script script, Play... plays) {
         Seeds.forEach(seed -> {
@@ -89,6 +101,11 @@ public final class Worlds {
                 plays[i].run(rank, kind(), script, Seeds.derive(seed, i));
             }
         });
+    }
+
+    /** Has the calling rank's process killed, and does not return. */
+    void die() throws InterruptedException {
+        venue.die();
     }
 
     /** Returns a new counter, at 0. It is asked for outside of a world's action. */
