@@ -2,13 +2,11 @@ package dev.muster.cli.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import dev.muster.cli.internal.launch.InstalledBackends;
 import dev.muster.collective.Call;
-import dev.muster.collective.Capabilities;
 import dev.muster.collective.Collective;
-import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.ForwardingCollective;
 import dev.muster.collective.GroupContext;
+import dev.muster.collective.WrappingProvider;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Availability;
 import dev.muster.provider.Setting;
@@ -16,7 +14,7 @@ import dev.muster.provider.Settings;
 import java.lang.foreign.MemorySegment;
 
 /** The backend {@code wrong}: {@code cpu} with an all-reduce that is at fault on rank 1. */
-public final class WrongBackend implements CollectiveProvider {
+public final class WrongBackend extends WrappingProvider {
     /** Names the {@link Fault}; without one the backend is unavailable. */
     public static final Setting<String> FAULT = Setting.ofString("MUSTER_TEST_FAULT");
 
@@ -32,24 +30,8 @@ public final class WrongBackend implements CollectiveProvider {
         OWN_INPUT
     }
 
-    @Override
-    public String name() {
-        return "wrong";
-    }
-
-    @Override
-    public boolean isWrapper() {
-        return true;
-    }
-
-    @Override
-    public MemoryKind kind() {
-        return MemoryKind.HOST;
-    }
-
-    @Override
-    public Capabilities capabilities() {
-        return InstalledBackends.named("cpu").capabilities();
+    public WrongBackend() {
+        super("wrong", "cpu", MemoryKind.HOST);
     }
 
     @Override
@@ -60,9 +42,9 @@ public final class WrongBackend implements CollectiveProvider {
     }
 
     @Override
-    public Collective open(GroupContext group) {
+    protected Collective wrap(GroupContext group, Collective cpu) {
         Fault fault = Fault.valueOf(group.owner().settings().get(FAULT).orElseThrow());
-        return new ForwardingCollective(group.open("cpu")) {
+        return new ForwardingCollective(cpu) {
             @Override
             public void allReduce(Call call) {
                 MemorySegment input = copyOf(
