@@ -43,7 +43,8 @@ final class Attention {
     private void attend(double[] query, int from, int to, double[] mixed) {
         double total = 0;
         for (int token = 0; token < keys.size(); token++) {
-            double weight = Math.exp(Matrix.dot(query, keys.get(token), from, to) / Math.sqrt(HEAD_SIZE));
+            // Scores are not scaled down: with untrained weights, attention would then be little more than an average.
+            double weight = Math.exp(Matrix.dot(query, keys.get(token), from, to));
             total += weight;
             for (int i = from; i < to; i++) {
                 mixed[i] += weight * values.get(token)[i];
