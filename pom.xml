@@ -26,6 +26,7 @@
     <module>cli</module>
     <module>examples</module>
     <module>integration-tests</module>
+    <module>stress-tests</module>
   </modules>
 
   <properties>
