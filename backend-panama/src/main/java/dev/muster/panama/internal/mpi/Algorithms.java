@@ -13,10 +13,10 @@ import java.util.Map;
 /** The cases in which the composed form of an operation is a poor one for a network. Among n members, with d bytes. */
 final class Algorithms {
     /** The most that a member receives in a one-step all-reduce, its own part included. */
-    static final int ONE_STEP_BYTES = 64 << 10;
+    private static final int ONE_STEP_BYTES = 64 << 10;
 
     /** From here on, a broadcast's second step costs less than the root's sending everything to everyone. */
-    static final int RELAY_BYTES = 128 << 10;
+    private static final int RELAY_BYTES = 128 << 10;
 
     private final Collective transport;
     private final int self;
