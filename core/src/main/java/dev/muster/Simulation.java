@@ -4,6 +4,7 @@ import dev.muster.internal.join.World;
 import dev.muster.internal.rendezvous.MemoryRendezvous;
 import dev.muster.provider.MusterException;
 import dev.muster.provider.Provider;
+import dev.muster.provider.Setting;
 import dev.muster.rendezvous.Rendezvous;
 import java.time.Duration;
 import java.util.List;
@@ -29,6 +30,9 @@ public final class Simulation {
 
     /** Closing a buffer stops every platform thread in turn, so that with one for each rank the cost is quadratic. */
     private static final int MOST_PLATFORM_THREADS = 64;
+
+    /** One machine holds the stages that a cluster would spread over its nodes. */
+    private static final int LARGE_WORLD_STAGING_BYTES = 8 << 10;
 
     private final int worldSize;
     private final @Nullable Plan plan;
@@ -102,6 +106,10 @@ public final class Simulation {
         return new Run<>(task).await();
     }
 
+    private boolean isLarge() {
+        return worldSize > MOST_PLATFORM_THREADS;
+    }
+
     private record Failure(int rank, Throwable cause) {}
 
     private final class Run<T extends @Nullable Object> {
@@ -142,9 +150,7 @@ public final class Simulation {
         }
 
         private Thread.Builder newThread() {
-            return worldSize > MOST_PLATFORM_THREADS
-                    ? Thread.ofVirtual()
-                    : Thread.ofPlatform().daemon();
+            return isLarge() ? Thread.ofVirtual() : Thread.ofPlatform().daemon();
         }
 
         private void live(int number) {
@@ -166,11 +172,13 @@ public final class Simulation {
         }
 
         private Rank join(int number) {
-            JoinOptions own = options.apply(number).toBuilder()
-                    .rank(number, worldSize)
-                    .rendezvous(store)
-                    .beneathProviders(backends)
-                    .build();
+            JoinOptions given = options.apply(number);
+            JoinOptions.Builder builder =
+                    given.toBuilder().rank(number, worldSize).rendezvous(store).beneathProviders(backends);
+            if (isLarge() && given.settings().get(Setting.STAGING_BYTES).isEmpty()) {
+                builder.set(Setting.STAGING_BYTES, LARGE_WORLD_STAGING_BYTES);
+            }
+            JoinOptions own = builder.build();
             return plan == null ? Muster.join(own) : Muster.join(plan, own);
         }
     }

@@ -24,7 +24,8 @@ public final class FaultBenchmark {
     private static final int KILLS = 5;
     private static final int SAMPLES = 9;
     private static final int CROWD_CALLS = 2_000;
-    private static final int PAIR_CALLS = 300_000;
+    private static final int LONE_CALLS = 200_000;
+    private static final int LONE_JVMS = 3;
     private static final Duration IDLE = Duration.ofSeconds(5);
 
     private FaultBenchmark() {}
@@ -38,9 +39,9 @@ public final class FaultBenchmark {
         print("a rank that has waited for 1 s", "%.2f%% of a core", 100 * idleShare());
         print("8 ranks, all-reduce of 32 bytes", "%,.0f calls/s", 1e9 / nanosPerCall(8, CROWD_CALLS));
         print("longest from a kill to both survivors' errors", "%.0f ms", longestDetectionMillis());
-        print("2 ranks, without jdk.jfr", "%.0f ns/call", pair("--limit-modules=java.base,jdk.net"));
-        print("2 ranks, not recording", "%.0f ns/call", pair());
-        print("2 ranks, recording", "%.0f ns/call", pair("-XX:StartFlightRecording=disk=false", "-Xlog:jfr*=off"));
+        print("1 rank, without jdk.jfr", "%.1f ns/call", alone("--limit-modules=java.base,jdk.net"));
+        print("1 rank, not recording", "%.1f ns/call", alone());
+        print("1 rank, recording", "%.1f ns/call", alone("-XX:StartFlightRecording=disk=false", "-Xlog:jfr*=off"));
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // The pattern is that of the one value.
@@ -65,8 +66,13 @@ public final class FaultBenchmark {
         }
     }
 
-    private static double pair(String... options) throws IOException {
-        return nanosPerCall(2, PAIR_CALLS, options);
+    /** Without a peer, the noise between cores does not hide a few nanoseconds. */
+    private static double alone(String... options) throws IOException {
+        double best = Double.MAX_VALUE;
+        for (int jvm = 0; jvm < LONE_JVMS; jvm++) {
+            best = Math.min(best, nanosPerCall(1, LONE_CALLS, options));
+        }
+        return best;
     }
 
     private static double nanosPerCall(int ranks, int calls, String... options) throws IOException {

@@ -5,15 +5,13 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
 import dev.muster.collective.Batch;
 import dev.muster.collective.Call;
-import dev.muster.collective.Capabilities;
 import dev.muster.collective.Collective;
-import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.ForwardingCollective;
 import dev.muster.collective.GroupContext;
+import dev.muster.collective.WrappingProvider;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
-import dev.muster.memory.ReduceOp;
 import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
 import java.io.IOException;
@@ -25,7 +23,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.stream.IntStream;
 
 /** Wraps {@code cpu}, and spoils one element of the result of the calls that the environment names. */
-public final class WrongBackend implements CollectiveProvider {
+public final class WrongBackend extends WrappingProvider {
     /** The calls to spoil, as {@code GROUP OPERATION TYPE}. */
     static final Setting<String> CALLS = Setting.ofString("WRONG_CALLS");
 
@@ -35,40 +33,21 @@ public final class WrongBackend implements CollectiveProvider {
     /** A file in which to list every call that has a result. */
     static final Setting<String> LOG = Setting.ofString("WRONG_LOG");
 
-    @Override
-    public String name() {
-        return "wrong";
+    public WrongBackend() {
+        super("wrong", "cpu", MemoryKind.HOST);
     }
 
     @Override
-    public boolean isWrapper() {
-        return true;
-    }
-
-    @Override
-    public MemoryKind kind() {
-        return MemoryKind.HOST;
-    }
-
-    @Override
-    public Capabilities capabilities() {
-        return Capabilities.builder()
-                .types(DataType.values())
-                .reductions(ReduceOp.values())
-                .build();
-    }
-
-    @Override
-    public Collective open(GroupContext group) {
-        return new Spoiler(group);
+    protected Collective wrap(GroupContext group, Collective cpu) {
+        return new Spoiler(group, cpu);
     }
 
     private static final class Spoiler extends ForwardingCollective {
         private final GroupContext group;
         private final Settings settings;
 
-        Spoiler(GroupContext group) {
-            super(group.open("cpu"));
+        Spoiler(GroupContext group, Collective cpu) {
+            super(cpu);
             this.group = group;
             settings = group.owner().settings();
         }

@@ -22,6 +22,11 @@ final class Waiter {
     private static final long SHORTEST_SLEEP_NANOS = 20_000;
     private static final long LONGEST_SLEEP_NANOS = 2_000_000;
 
+    /** Waking every 2 ms measured 1.8% of a core, so a rank that seems to be idle sleeps longer. */
+    private static final long IDLE_SLEEP_NANOS = 5_000_000;
+
+    private static final long IDLE_AFTER_NANOS = 500_000_000;
+
     /** In a large simulation the sleepers' wake-ups would otherwise take all the time that there is. */
     private static final long SHORTEST_SLEEP_NANOS_PER_THREAD = 10_000;
 
@@ -85,7 +90,8 @@ final class Waiter {
         }
         reason = reasonToGiveUp(call, awaited, waited);
         if (reason == null) {
-            LockSupport.parkNanos(Math.clamp(waited / 16, shortestSleep, longestSleep));
+            long longest = waited < IDLE_AFTER_NANOS ? longestSleep : Math.max(longestSleep, IDLE_SLEEP_NANOS);
+            LockSupport.parkNanos(Math.clamp(waited / 16, shortestSleep, longest));
         }
     }
 
