@@ -10,6 +10,7 @@ import dev.muster.JoinOptions;
 import dev.muster.Simulation;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.internal.cuda.Polling;
 import dev.muster.memory.Buffer;
 import dev.muster.provider.UnavailableException;
 import java.time.Duration;
@@ -88,6 +89,22 @@ class NcclStandInCases {
 
     /** Needs a start-up that hangs. */
     static class HungStart {
+        @Test
+        void itEndsOnAnInterrupt() {
+            Simulation.of(2).with(NCCL).run(rank -> {
+                rank.device(CUDA);
+                Thread forming = Thread.currentThread();
+                if (rank.rank() == 0) {
+                    Thread.ofPlatform().daemon().start(() -> {
+                        Polling.uninterruptiblyUntil(() -> StandInCases.count("communicators") == 2);
+                        forming.interrupt();
+                    });
+                }
+                assertThat(NcclCases.failure(() -> rank.world(CUDA)).reason()).isEqualTo(Reason.INTERRUPTED);
+                assertThat(Thread.interrupted()).isEqualTo(rank.rank() == 0);
+            });
+        }
+
         @Test
         void itEndsAtTheDeadline() {
             CyclicBarrier together = new CyclicBarrier(2);

@@ -1,10 +1,13 @@
 package dev.muster.panama.internal.nccl;
 
+import dev.muster.collective.CommunicationException;
+import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.GroupContext;
 import dev.muster.internal.cuda.Polling;
 import dev.muster.provider.MusterException;
 import dev.muster.provider.UnavailableException;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * Starts a communicator on all members of a group, from an id of its own, so that no other rank takes part. NCCL leaves
@@ -23,6 +26,11 @@ final class Startup {
         try {
             long start = System.nanoTime();
             while (!haveAllStarted(group, awaitRound(keeper))) {
+                if (Thread.currentThread().isInterrupted()) {
+                    int self = group.owner().rank();
+                    throw new CommunicationException(
+                            Reason.INTERRUPTED, List.of(self), "rank " + self + " was interrupted while NCCL started");
+                }
                 if (Duration.ofNanos(System.nanoTime() - start).compareTo(group.timeout()) >= 0) {
                     throw keeper.timeout("NCCL to start; check that NCCL_SOCKET_IFNAME joins the hosts");
                 }
