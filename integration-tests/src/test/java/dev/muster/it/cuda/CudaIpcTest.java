@@ -7,6 +7,7 @@ import dev.muster.it.cuda.GpuRank.Scene;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -56,6 +57,7 @@ class CudaIpcTest {
     }
 
     @Test
+    @Tag("thorough")
     void processesPassTheTestkit() throws Exception {
         smallSlots.passesAsProcesses(CudaIpcProcessConformance.class, 3);
     }
@@ -66,7 +68,7 @@ class CudaIpcTest {
     }
 
     @Test
-    void theSurvivorsNameAProcessThatDied() throws Exception {
+    void theSurvivorsOfADeathNameItAndLeakNothing() throws Exception {
         List<Outcome> outcomes = driver.ranks(3, directory, Scene.DIE);
         assertThat(outcomes.getLast().status()).isEqualTo(9);
         assertThat(outcomes.subList(0, 2))

@@ -38,14 +38,15 @@ class NcclTest {
     @Test
     @Tag("thorough")
     void processesPassTheTestkitOnJCudasDeviceAndOneGpu() throws Exception {
-        nccl.with("STANDIN_GPUS", 1).passesAsProcesses(NcclProcessConformance.class, SKIPPED_RULES);
+        // Processes have one more rule about deaths.
+        nccl.with("STANDIN_GPUS", 1).passesAsProcesses(NcclProcessConformance.class, SKIPPED_RULES + 1);
     }
 
     @Test
     @Tag("thorough")
-    void theCheckingModeChangesNoResult() throws Exception {
+    void theCheckingModePassesTheRuleOnMismatchesAndAllOthers() throws Exception {
         assertThat(nccl.with("MUSTER_CHECK", 1).test("NcclConformance").succeeded())
-                .contains(StandIn.CLEAN);
+                .contains(" " + (SKIPPED_RULES - 1) + " skipped", StandIn.CLEAN);
     }
 
     @Test
