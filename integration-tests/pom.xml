@@ -57,6 +57,12 @@
       <artifactId>junit-platform-testkit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark-ext-gfm-tables</artifactId>
+      <version>0.29.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -71,7 +77,7 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <excludeGroupIds>com.tngtech.archunit,net.bytebuddy,com.aparapi,org.scala-lang</excludeGroupIds>
+              <excludeGroupIds>com.tngtech.archunit,org.commonmark,net.bytebuddy,com.aparapi,org.scala-lang</excludeGroupIds>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
               <stripVersion>true</stripVersion>
             </configuration>

@@ -18,6 +18,7 @@ import com.tngtech.archunit.core.domain.JavaStaticInitializer;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.muster.JoinOptions;
+import java.io.ObjectInput;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
@@ -170,6 +171,15 @@ class ArchitectureTest {
                 .that(not(CLI))
                 .should()
                 .accessTargetWhere(uses(System.class, "exit").or(uses(Runtime.class, "exit|halt")))
+                .check(MUSTER);
+    }
+
+    @Test
+    void nothingDeserialisesJavaObjects() {
+        noClasses()
+                .should()
+                .dependOnClassesThat()
+                .areAssignableTo(ObjectInput.class)
                 .check(MUSTER);
     }
 
