@@ -45,8 +45,11 @@ class NcclTest {
     @Test
     @Tag("thorough")
     void theCheckingModePassesTheRuleOnMismatchesAndAllOthers() throws Exception {
+        // Transfers are compared as they run, so the rule's three receives of a wrong count may reach NCCL.
         assertThat(nccl.with("MUSTER_CHECK", 1).test("NcclConformance").succeeded())
-                .contains(" " + (SKIPPED_RULES - 1) + " skipped", StandIn.CLEAN);
+                .contains(" " + (SKIPPED_RULES - 1) + " skipped")
+                .containsPattern("stand-in: [0-3] violations, leaked nothing")
+                .doesNotContainPattern("violation: (?!NCCL: the ranks' calls differ)");
     }
 
     @Test
