@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** The life of the store that rank 0 hosts. Ranks are threads here, and processes in {@link LauncherTest}. */
+/** The life of the store that rank 0 hosts. Ranks are threads here; {@link ProcessTest} has processes. */
 class HostedStoreTest {
     @Test
     void groupsStillFormAfterRankZeroHasClosedAndThenNothingIsLeft() throws Exception {
