@@ -24,7 +24,7 @@ public final class FaultBenchmark {
     private static final int KILLS = 5;
     private static final int SAMPLES = 9;
     private static final int CROWD_CALLS = 2_000;
-    private static final int LONE_CALLS = 200_000;
+    private static final int LONE_CALLS = 1_500_000;
     private static final int LONE_JVMS = 3;
     private static final Duration IDLE = Duration.ofSeconds(5);
 
