@@ -65,13 +65,13 @@ final class ShortCalls {
         collect(call, shareBlocks(call));
     }
 
-    /** Takes the step, notes where each peer's part is, and returns where this member's own is in its source. */
+    /** Posts the step, notes where each peer's part is, and returns where this member's own is in its source. */
     private long shareWhole(Call call) {
         long bytes = bytes(call);
         long start = call.sourceOffset() * call.type().bytes();
         steps.begin(call);
         MemorySegment.copy(call.source().segment(), start, file.segment(), place(self, steps.next(), bytes), bytes);
-        steps.take(call);
+        steps.post();
         for (int member = 0; member < size; member++) {
             offsets[member] = place(member, steps.current(), bytes);
         }
@@ -89,7 +89,7 @@ final class ShortCalls {
         long place = place(self, steps.next(), shared);
         MemorySegment.copy(source, start, file.segment(), place, before);
         MemorySegment.copy(source, start + before + bytes, file.segment(), place + before, shared - before);
-        steps.take(call);
+        steps.post();
         for (int member = 0; member < size; member++) {
             offsets[member] = place(member, steps.current(), shared) + (member < self ? before - bytes : before);
         }
@@ -105,15 +105,9 @@ final class ShortCalls {
         segments[self] = call.source().segment();
         offsets[self] = own;
         long start = call.destinationOffset() * call.type().bytes();
-        reducer.reduce(
-                call.type(),
-                call.reduceOp(),
-                segments,
-                offsets,
-                size,
-                call.destination().segment(),
-                start,
-                call.count());
+        MemorySegment destination = call.destination().segment();
+        steps.await(call);
+        reducer.reduce(call.type(), call.reduceOp(), segments, offsets, size, destination, start, call.count());
         segments[self] = file.segment();
         steps.end();
     }
@@ -123,13 +117,14 @@ final class ShortCalls {
         long bytes = bytes(call);
         long start = call.destinationOffset() * call.type().bytes();
         MemorySegment destination = call.destination().segment();
+        MemorySegment.copy(call.source().segment(), own, destination, start + self * bytes, bytes);
+        steps.countRead((size - 1) * bytes);
+        steps.await(call);
         for (int member = 0; member < size; member++) {
             if (member != self) {
                 MemorySegment.copy(file.segment(), offsets[member], destination, start + member * bytes, bytes);
             }
         }
-        steps.countRead((size - 1) * bytes);
-        MemorySegment.copy(call.source().segment(), own, destination, start + self * bytes, bytes);
         steps.end();
     }
 

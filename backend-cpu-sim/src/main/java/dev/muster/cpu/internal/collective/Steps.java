@@ -63,10 +63,19 @@ final class Steps {
 
     /** Publishes what was written for the next step, and returns when all members have done so for the same call. */
     void take(Call call) {
+        post();
+        await(call);
+    }
+
+    /** Starts a step. What a member does from here until {@link #await} overlaps with the flags' way between cores. */
+    void post() {
         long post = file.post(self, ++step);
         signature.writeTo(file, post);
         file.setRelease(post + STEP, step);
-        // Here it takes no time: the flag is on its way to the peers, and theirs are on their way here.
+    }
+
+    /** Ends the step that was posted. */
+    void await(Call call) {
         log.add(call, signature);
         boolean agreed = true;
         for (int member = 0; member < size; member++) {
