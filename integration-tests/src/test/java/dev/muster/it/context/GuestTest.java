@@ -49,7 +49,7 @@ class GuestTest {
     @Test
     void aparapiLeavesTheLogAndDivisionByZeroAlone() throws Exception {
         String kernel =
-                Boolean.getBoolean("muster.require.opencl") ? "OpenCL on " : "(OpenCL on |Aparapi's thread pool)";
+                Boolean.getBoolean("muster.require.tools") ? "OpenCL on " : "(OpenCL on |Aparapi's thread pool)";
 
         assertThat(run("aparapi", CLASS_PATH, Map.of())).matches(kernel + ".*\nlog level INFO\n");
     }

@@ -1,11 +1,8 @@
 package dev.muster.it.cuda;
 
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
+import dev.muster.it.machine.Machine;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.regex.Pattern;
 
 /** The compilers and headers that the GPU tests need. Without one they are skipped, unless that is forbidden. */
@@ -18,33 +15,26 @@ final class Toolchain {
     /** Returns a file that {@code scripts/cuda-tools} installs. */
     static Path tool(String name) {
         Path tool = tools().resolve(name);
-        require(Files.exists(tool), tool + " is missing; run scripts/cuda-tools");
+        Machine.require(Files.exists(tool), tool + " is missing; run scripts/cuda-tools");
         return tool;
     }
 
     private static Path tools() {
-        return Path.of(System.getenv().getOrDefault("MUSTER_CUDA_TOOLS", cache() + "/cuda"));
-    }
-
-    private static Path cache() {
-        Map<String, String> variables = System.getenv();
-        return Path.of(variables.getOrDefault("XDG_CACHE_HOME", variables.get("HOME") + "/.cache"), "muster");
+        return Path.of(System.getenv().getOrDefault("MUSTER_CUDA_TOOLS", Machine.cache() + "/cuda"));
     }
 
     /** Returns the prefix of the real NCCL, which {@code scripts/tools} installs. */
     static Path nccl() {
-        Path prefix = cache().resolve("tools/nccl");
-        require("nccl", Files.exists(prefix.resolve(".complete")), "NCCL is missing; run scripts/tools nccl");
-        return prefix;
+        return Machine.tool("nccl");
     }
 
     /** Returns the directory of {@code cuda.h}, on a machine that can build the stand-in. */
     static Path headers() {
-        require(
+        Machine.require(
                 System.getProperty("os.name").equals("Linux")
                         && System.getProperty("os.arch").equals("amd64"),
                 "the stand-in needs Linux on x86-64");
-        require(
+        Machine.require(
                 Pattern.compile(":")
                         .splitAsStream(System.getenv("PATH"))
                         .anyMatch(place -> Files.exists(Path.of(place, "g++"))),
@@ -52,16 +42,5 @@ final class Toolchain {
         Path installed = Path.of(System.getenv().getOrDefault("CUDA_HOME", "/usr/local/cuda"), "include");
         String own = "12.4/targets/x86_64-linux/include";
         return Files.exists(installed.resolve("cuda.h")) && !Files.exists(tools().resolve(own)) ? installed : tool(own);
-    }
-
-    private static void require(boolean present, String lack) {
-        require("cuda", present, lack);
-    }
-
-    private static void require(String name, boolean present, String lack) {
-        if (Boolean.getBoolean("muster.require." + name)) {
-            assertThat(present).as(lack).isTrue();
-        }
-        assumeTrue(present, lack);
     }
 }

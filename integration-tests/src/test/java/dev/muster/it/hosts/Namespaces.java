@@ -1,8 +1,6 @@
 package dev.muster.it.hosts;
 
-import dev.muster.it.mpi.Requirement;
-import java.io.IOException;
-import java.lang.ProcessBuilder.Redirect;
+import dev.muster.it.machine.Machine;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -26,23 +24,8 @@ public final class Namespaces {
 
     /** Returns words to put before a command, after trying them. */
     private static List<String> required(String... prefix) {
-        Requirement.check("namespaces", works(prefix), "this system cannot run: " + String.join(" ", prefix));
+        List<String> trial = Stream.concat(Stream.of(prefix), Stream.of("true")).toList();
+        Machine.require(Machine.succeeds(trial), "this system cannot run: " + String.join(" ", prefix));
         return List.of(prefix);
-    }
-
-    private static boolean works(String... prefix) {
-        try {
-            return new ProcessBuilder(Stream.concat(Stream.of(prefix), Stream.of("true"))
-                                    .toList())
-                            .redirectOutput(Redirect.DISCARD)
-                            .redirectError(Redirect.DISCARD)
-                            .start()
-                            .onExit()
-                            .join()
-                            .exitValue()
-                    == 0;
-        } catch (IOException missing) {
-            return false;
-        }
     }
 }

@@ -1,8 +1,7 @@
 package dev.muster.it.mpi;
 
 import dev.muster.it.hosts.Namespaces;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import dev.muster.it.machine.Machine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -30,14 +29,8 @@ public enum Mpirun {
     /** Returns the launcher with the options that every test needs, or skips the test. */
     public List<String> command() {
         String name = name().toLowerCase(Locale.ROOT);
-        String cache = System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache");
-        Path prefix = Path.of(cache, "muster/tools", name);
         String given = System.getProperty("muster.mpirun." + name);
-        Requirement.check(
-                "mpi",
-                given != null || Files.exists(prefix.resolve(".complete")),
-                name + " is missing; run scripts/tools " + name);
-        List<String> command = new ArrayList<>(List.of(given != null ? given : prefix + "/bin/mpirun"));
+        List<String> command = new ArrayList<>(List.of(given != null ? given : Machine.tool(name) + "/bin/mpirun"));
         command.addAll(options);
         return command;
     }

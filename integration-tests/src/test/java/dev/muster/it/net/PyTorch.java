@@ -1,15 +1,13 @@
 package dev.muster.it.net;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
+import dev.muster.it.machine.Machine;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** The real PyTorch. Without it a test is skipped, unless {@code muster.require.pytorch} forbids that. */
+/** The real PyTorch. Without it a test is skipped. */
 public final class PyTorch {
     private static final Map<String, String> ON_LOOPBACK = Map.of("GLOO_SOCKET_IFNAME", "lo", "OMP_NUM_THREADS", "1");
 
@@ -17,12 +15,7 @@ public final class PyTorch {
 
     /** Returns the path of one of its programs. */
     public static String program(String name) {
-        String cache = System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache");
-        Path prefix = Path.of(cache, "muster/tools/pytorch");
-        assumeTrue(
-                Boolean.getBoolean("muster.require.pytorch") || Files.exists(prefix.resolve(".complete")),
-                "PyTorch is missing; run scripts/tools pytorch");
-        return prefix.resolve("bin").resolve(name).toString();
+        return Machine.tool("pytorch").resolve("bin").resolve(name).toString();
     }
 
     static String script(String name) {

@@ -7,6 +7,7 @@ import static dev.muster.it.runtime.Jobs.tellAndExpect;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.internal.Main;
+import dev.muster.it.machine.Machine;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -46,9 +47,8 @@ class ContainerTest {
     Path directory;
 
     private static List<String> inContainer(List<String> command) throws InterruptedException {
-        Needs.require(
-                "namespaces",
-                Needs.succeeds(concat(CONTAINER, List.of("true"))),
+        Machine.require(
+                Machine.succeeds(concat(CONTAINER, List.of("true"))),
                 "this test mounts a tmpfs in a namespace, with unshare");
         return concat(CONTAINER, command);
     }
@@ -107,9 +107,8 @@ class ContainerTest {
     /** The kernel lets a process trace another only if their groups are the same too. */
     @Test
     void ranksThatAreNotRootAndMayNotTraceEachOtherShareMemory() throws Exception {
-        Needs.require(
-                "root",
-                Needs.succeeds(concat(asNobody(NOBODY), List.of("test", "-x", Jobs.JAVA))),
+        Machine.require(
+                Machine.succeeds(concat(asNobody(NOBODY), List.of("test", "-x", Jobs.JAVA))),
                 "this test starts as root, and runs the JDK as another user, with setpriv");
         Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxrwxrwx"));
         List<String> java = List.of(Jobs.JAVA, "-cp", readableClassPath());
@@ -117,8 +116,8 @@ class ContainerTest {
                 joined(List.of(start(concat(asNobody(NOBODY), java), 0), start(concat(asNobody(NOBODY - 1), java), 1)));
 
         List<String> peek = List.of("cat", "/proc/" + ranks.getFirst().pid() + "/maps");
-        assertThat(Needs.succeeds(concat(asNobody(NOBODY), peek))).isTrue();
-        assertThat(Needs.succeeds(concat(asNobody(NOBODY - 1), peek))).isFalse();
+        assertThat(Machine.succeeds(concat(asNobody(NOBODY), peek))).isTrue();
+        assertThat(Machine.succeeds(concat(asNobody(NOBODY - 1), peek))).isFalse();
         tellAndExpect(ranks, "backend", "cpu");
         tellAndExpect(ranks, "sum", "sum 3");
         tellAndExpect(ranks, "close", "closed");
@@ -137,10 +136,10 @@ class ContainerTest {
                 .filter(entry -> Files.exists(Path.of(entry)))
                 .toList()) {
             copies.add(directory.resolve("classes-" + copies.size()).toString());
-            assertThat(Needs.succeeds(List.of("cp", "-R", entry, copies.getLast())))
+            assertThat(Machine.succeeds(List.of("cp", "-R", entry, copies.getLast())))
                     .isTrue();
         }
-        assertThat(Needs.succeeds(concat(List.of("chmod", "-R", "a+rX"), copies)))
+        assertThat(Machine.succeeds(concat(List.of("chmod", "-R", "a+rX"), copies)))
                 .isTrue();
         return String.join(File.pathSeparator, copies);
     }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.management.OperatingSystemMXBean;
 import dev.muster.Communicator;
 import dev.muster.Simulation;
+import dev.muster.it.machine.Machine;
 import dev.muster.memory.Buffer;
 import java.io.File;
 import java.lang.foreign.Arena;
@@ -25,8 +26,7 @@ class HugeBufferTest {
     @Test
     void everyElementOfABufferAboveFourGibibytesIsRight() {
         long memory = ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
-        Needs.require(
-                "memory",
+        Machine.require(
                 memory > 3 * COUNT && new File("/dev/shm").getUsableSpace() > COUNT + (64 << 20),
                 "this test needs 13 GB of memory, and 4.4 GB in /dev/shm");
         Simulation.of(2).run(rank -> {

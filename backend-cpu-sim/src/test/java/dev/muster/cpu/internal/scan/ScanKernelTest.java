@@ -49,7 +49,7 @@ class ScanKernelTest {
     void aparapiOnOpenCl() {
         ScanKernel kernel = new AparapiKernel(new AparapiRuntime(true, 1), TINY_BLOCK);
         assumeTrue(
-                Boolean.getBoolean("muster.require.opencl")
+                Boolean.getBoolean("muster.require.tools")
                         || !OpenCLDevice.listDevices(null).isEmpty(),
                 "there is no OpenCL device; install one, such as pocl-opencl-icd");
         check(kernel, "OpenCL on ");
