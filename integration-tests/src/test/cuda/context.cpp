@@ -30,7 +30,7 @@ struct Machine {
     for (int gpu = 0; !list && gpu < config().gpus; gpu++) visible.push_back(gpu);
     std::istringstream entries(list ? list : "");
     for (std::string entry; std::getline(entries, entry, ',');) {
-      int gpu = std::atoi(entry.c_str() + (entry.starts_with("GPU-") ? 4 : 0));
+      int gpu = std::atoi(entry.c_str() + (entry.starts_with("GPU-") || entry.starts_with("MIG-") ? 4 : 0));
       if (gpu < 0 || gpu >= config().gpus) break;
       visible.push_back(gpu);
     }

@@ -1,7 +1,7 @@
 // A strict stand-in for libcuda.so.1, on which the GPU backends are tested without a GPU. It runs their kernels' source
 // on the host. It is never shipped, and its timings mean nothing.
 //
-//   STANDIN_GPUS      GPUs in the machine (9), which CUDA_VISIBLE_DEVICES picks from by ordinal or as GPU-<number>
+//   STANDIN_GPUS      GPUs in the machine (9), which CUDA_VISIBLE_DEVICES picks from by ordinal or as GPU-N or MIG-N
 //   STANDIN_SMS       SMs of each (2); blocks that wait for others are refused unless their stream has an SM for each
 //   STANDIN_MAJOR     the compute capability (9), which decides how partitions are rounded
 //   STANDIN_VERSION   the CUDA that the driver is for (12040)

@@ -154,7 +154,7 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
                         .with("RANK", rank)
                         .with("WORLD_SIZE", size)
                         .with("MUSTER_RENDEZVOUS_DIR", rendezvous)
-                        .with("CUDA_VISIBLE_DEVICES", "GPU-" + rank)
+                        .with("CUDA_VISIBLE_DEVICES", (rank % 2 == 0 ? "GPU-" : "MIG-") + rank)
                         .start(GpuRank.class.getName(), scene.name()));
             }
             List<Outcome> outcomes = new ArrayList<>();
