@@ -5,7 +5,7 @@ import dev.muster.internal.join.Formation;
 import dev.muster.internal.join.Identity;
 import dev.muster.internal.join.JoinRequest;
 import dev.muster.internal.rendezvous.DirectoryRendezvousProvider;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
 import dev.muster.rendezvous.Rendezvous;
@@ -81,7 +81,7 @@ public final class JoinOptions {
 
     /** Collects options. Not safe for concurrent use. */
     public static final class Builder {
-        private final List<Provider> providers = new ArrayList<>();
+        private final List<MusterProvider> providers = new ArrayList<>();
         private final List<String> backends = new ArrayList<>();
         private String worldName = "default";
         private Settings settings;
@@ -106,18 +106,18 @@ public final class JoinOptions {
         }
 
         /** Names the world. Worlds with different names share a rendezvous without meeting; a name has one at a time. */
-        public Builder world(String name) {
+        public Builder worldName(String name) {
             worldName = name;
             return this;
         }
 
         /** Gives the rank and the world's size outright, in place of the launcher's, for a world on one node. */
-        public Builder rank(int rank, int worldSize) {
-            return rank(rank, worldSize, rank);
+        public Builder worldRank(int rank, int worldSize) {
+            return worldRank(rank, worldSize, rank);
         }
 
         /** Also gives the rank's number on its node, which picks its GPU when no plan does. */
-        public Builder rank(int rank, int worldSize, int localRank) {
+        public Builder worldRank(int rank, int worldSize, int localRank) {
             identity = new Identity(rank, worldSize, localRank);
             return this;
         }
@@ -169,13 +169,13 @@ public final class JoinOptions {
         }
 
         /** Adds a provider of any run-time service to those on the class path, hiding one of the same name. */
-        public Builder provider(Provider provider) {
+        public Builder provider(MusterProvider provider) {
             providers.add(provider);
             return this;
         }
 
         /** Adds providers that those given already hide. */
-        Builder beneathProviders(List<Provider> others) {
+        Builder beneathProviders(List<MusterProvider> others) {
             providers.addAll(0, others);
             return this;
         }

@@ -6,17 +6,17 @@ import dev.muster.memory.DeviceStream;
 import dev.muster.partition.Division;
 import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
-import dev.muster.partition.StreamGroup;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.UnavailableException;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * One rank's prefill and decode streams for each group of its {@link PartitionPlan}, from {@link Rank#partitions}. The
+ * One rank's prefill and decode streams for each division of its {@link PartitionPlan}, from {@link Rank#partitions}. The
  * rank closes them.
  *
  * {@snippet :
- * StreamGroup streams = partitions.switchTo(partitions.plan().chooseGroup(hasPrefill, decodeBatchSize));
+ * DivisionStreams streams = partitions.switchTo(partitions.plan().chooseDivision(hasPrefill, decodeBatchSize));
  * decodeGroup.on(streams.decode()).allReduce(hidden, hidden, ReduceOp.SUM);
  * }
  *
@@ -25,7 +25,7 @@ import java.util.List;
  */
 public final class Partitions {
     private final PartitionPlan plan;
-    private final List<StreamGroup> groups;
+    private final List<DivisionStreams> divisions;
     private volatile int current;
 
     Partitions(PartitionPlan plan, PartitionedStreams gpu, Device device) {
@@ -34,47 +34,47 @@ public final class Partitions {
             throw new UnavailableException("the partitions were planned for " + plan.gpu()
                     + ", but this rank's GPU has " + sms + " SMs; name the GPU that is there");
         }
-        List<StreamGroup> all = new ArrayList<>();
-        for (Division division : plan.groups().subList(1, plan.groups().size() - 1)) {
+        List<DivisionStreams> all = new ArrayList<>();
+        for (Division division : plan.divisions().subList(1, plan.divisions().size() - 1)) {
             all.add(gpu.split(division.prefillSms(), division.decodeSms()));
         }
-        all.addFirst(new StreamGroup(device.newStream(), sms, device.newStream(), 0));
-        all.addLast(new StreamGroup(device.newStream(), 0, device.newStream(), sms));
+        all.addFirst(new DivisionStreams(device.newStream(), sms, device.newStream(), 0));
+        all.addLast(new DivisionStreams(device.newStream(), 0, device.newStream(), sms));
         this.plan = plan;
-        groups = List.copyOf(all);
+        divisions = List.copyOf(all);
     }
 
-    /** Returns the plan, which chooses among the groups. */
+    /** Returns the plan, which chooses among the divisions. */
     public PartitionPlan plan() {
         return plan;
     }
 
-    /** Returns the groups in the plan's order: the whole GPU for prefill, the divisions, the whole GPU for decode. */
-    public List<StreamGroup> groups() {
-        return groups;
+    /** Returns the streams of each division, in the plan's order: the first and the last have the whole GPU. */
+    public List<DivisionStreams> divisions() {
+        return divisions;
     }
 
-    /** Returns the index of the current group, which is 0 at first. */
+    /** Returns the index of the current division, which is 0 at first. */
     public int currentIndex() {
         return current;
     }
 
-    /** Returns the group that new work belongs on. */
-    public StreamGroup current() {
-        return groups.get(current);
+    /** Returns the streams that new work belongs on. */
+    public DivisionStreams current() {
+        return divisions.get(current);
     }
 
     /**
-     * Makes a group the current one, and returns it without waiting. Both of its streams hold back new work until both
-     * streams of the group before have run what they have now: that work's results are then ready, and the SMs, which
-     * different groups have in common, are free.
+     * Makes a division the current one, and returns its streams without waiting. Both of them hold back new work until both
+     * streams of the division before have run what they have now: that work's results are then ready, and the SMs, which
+     * different divisions have in common, are free.
      */
-    public synchronized StreamGroup switchTo(int index) {
-        if (index < 0 || index >= groups.size()) {
+    public synchronized DivisionStreams switchTo(int index) {
+        if (index < 0 || index >= divisions.size()) {
             throw new IllegalArgumentException(
-                    "there is no group " + index + "; the groups are 0 to " + (groups.size() - 1));
+                    "there is no division " + index + "; the divisions are 0 to " + (divisions.size() - 1));
         }
-        StreamGroup next = groups.get(index);
+        DivisionStreams next = divisions.get(index);
         if (index != current) {
             for (DeviceStream old : streamsOf(current())) {
                 try (DeviceEvent drained = old.record()) {
@@ -87,12 +87,12 @@ public final class Partitions {
     }
 
     /**
-     * Waits for all that is enqueued on any group, then throws and forgets the failures that the streams keep, as {@link
+     * Waits for all that is enqueued on any division, then throws and forgets the failures that the streams keep, as {@link
      * DeviceStream#synchronize} does. The first is thrown, with the others suppressed.
      */
     public void synchronize() {
         List<DeviceStream> streams =
-                groups.stream().flatMap(group -> streamsOf(group).stream()).toList();
+                divisions.stream().flatMap(division -> streamsOf(division).stream()).toList();
         // No failure is forgotten before all streams have had the chance to hand it on.
         for (DeviceStream stream : streams) {
             try (DeviceEvent drained = stream.record()) {
@@ -113,7 +113,7 @@ public final class Partitions {
         }
     }
 
-    private static List<DeviceStream> streamsOf(StreamGroup group) {
-        return List.of(group.prefill(), group.decode());
+    private static List<DeviceStream> streamsOf(DivisionStreams division) {
+        return List.of(division.prefill(), division.decode());
     }
 }

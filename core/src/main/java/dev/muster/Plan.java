@@ -204,20 +204,20 @@ public final class Plan {
         }
 
         /** Uses this planner for a model, instead of the one of highest priority on the class path. */
-        public Builder mappingProvider(Mapping provider) {
-            mapper = () -> provider;
+        public Builder mappingPlanner(Mapping planner) {
+            mapper = () -> planner;
             return this;
         }
 
         /** Uses this planner for a pipeline, instead of the one of highest priority on the class path. */
-        public Builder topologyProvider(ProcessTopology provider) {
-            placer = () -> provider;
+        public Builder topologyPlanner(ProcessTopology planner) {
+            placer = () -> planner;
             return this;
         }
 
         /** Uses this planner for partitions, instead of the one of highest priority on the class path. */
-        public Builder partitionProvider(StreamPartitioner provider) {
-            partitioner = () -> provider;
+        public Builder partitionPlanner(StreamPartitioner planner) {
+            partitioner = () -> planner;
             return this;
         }
 

@@ -66,11 +66,11 @@ final class PlanDigest {
         addText("partitions");
         addText(plan.gpu().computeCapability());
         add(plan.prefillTokenBudget());
-        add(plan.groups().size());
-        for (Division group : plan.groups()) {
-            add(group.prefillSms());
-            add(group.decodeSms());
-            add(group.decodeBatchThreshold());
+        add(plan.divisions().size());
+        for (Division division : plan.divisions()) {
+            add(division.prefillSms());
+            add(division.decodeSms());
+            add(division.decodeBatchThreshold());
         }
     }
 

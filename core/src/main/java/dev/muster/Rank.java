@@ -53,8 +53,8 @@ public final class Rank implements AutoCloseable {
     }
 
     /** Returns this rank's number in the world, from 0. */
-    public int rank() {
-        return world.rank();
+    public int worldRank() {
+        return world.worldRank();
     }
 
     /** Returns the number of ranks in the world. */
@@ -84,7 +84,7 @@ public final class Rank implements AutoCloseable {
      * @throws IllegalStateException if the plan has no stages
      */
     public PlannedProcess process() {
-        return topology().process(rank());
+        return topology().process(worldRank());
     }
 
     private ProcessMap topology() {
@@ -110,7 +110,7 @@ public final class Rank implements AutoCloseable {
 
     /** Returns this rank's group along an axis of the mapping. */
     public Communicator group(Axis axis, MemoryKind kind) {
-        return group(axis.key(), mapping().group(axis, rank()), kind);
+        return group(axis.key(), mapping().group(axis, worldRank()), kind);
     }
 
     /** Returns the group of the processes that run one of this process's stages, on host memory. */
@@ -120,8 +120,8 @@ public final class Rank implements AutoCloseable {
 
     /** Returns the group of the processes that run a stage together with this one; each replica has its own. */
     public Communicator stageGroup(String stage, MemoryKind kind) {
-        StageGroup group = topology().group(stage, rank());
-        return group("stage." + group.name(), group.ranks(), kind);
+        StageGroup group = topology().group(stage, worldRank());
+        return group("stage." + group.name(), group.members(), kind);
     }
 
     /** Returns a group on host memory, as {@link #group(String, List, MemoryKind)} does. */
@@ -150,7 +150,7 @@ public final class Rank implements AutoCloseable {
         if (Set.copyOf(members).size() != members.size()) {
             throw new IllegalArgumentException(subject + "name a rank twice");
         }
-        if (!members.contains(rank())) {
+        if (!members.contains(worldRank())) {
             throw new IllegalArgumentException(subject + "do not include " + this + "; only members ask for a group");
         }
         return new Slot(key);
@@ -228,7 +228,7 @@ public final class Rank implements AutoCloseable {
 
     @Override
     public String toString() {
-        return "rank " + rank() + " of " + worldSize();
+        return "rank " + worldRank() + " of " + worldSize();
     }
 
     private record GroupKey(String name, List<Integer> members, MemoryKind kind) {}

@@ -14,7 +14,7 @@ public final class RankFailedException extends MusterException {
     }
 
     /** Returns the rank that failed first. */
-    public int rank() {
+    public int worldRank() {
         return rank;
     }
 }

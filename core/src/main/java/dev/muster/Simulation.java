@@ -3,7 +3,7 @@ package dev.muster;
 import dev.muster.internal.join.World;
 import dev.muster.internal.rendezvous.MemoryRendezvous;
 import dev.muster.provider.MusterException;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Setting;
 import dev.muster.rendezvous.Rendezvous;
 import java.time.Duration;
@@ -115,7 +115,7 @@ public final class Simulation {
     private final class Run<T extends @Nullable Object> {
         private final Task<T> task;
         private final Rendezvous store = new MemoryRendezvous();
-        private final List<Provider> backends = World.installedBackends();
+        private final List<MusterProvider> backends = World.installedBackends();
         private final AtomicReferenceArray<T> results = new AtomicReferenceArray<>(worldSize);
         private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
         private final CountDownLatch ended = new CountDownLatch(worldSize);
@@ -174,7 +174,7 @@ public final class Simulation {
         private Rank join(int number) {
             JoinOptions given = options.apply(number);
             JoinOptions.Builder builder =
-                    given.toBuilder().rank(number, worldSize).rendezvous(store).beneathProviders(backends);
+                    given.toBuilder().worldRank(number, worldSize).rendezvous(store).beneathProviders(backends);
             if (isLarge() && given.settings().get(Setting.STAGING_BYTES).isEmpty()) {
                 builder.set(Setting.STAGING_BYTES, LARGE_WORLD_STAGING_BYTES);
             }

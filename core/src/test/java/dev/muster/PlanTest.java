@@ -46,7 +46,7 @@ class PlanTest {
 
     private static Plan.Builder pipeline(double fraction) {
         return Plan.builder()
-                .stage(Stage.named("a")
+                .stage(Stage.builder("a")
                         .tpSize(2)
                         .gpuIds(0, 1)
                         .memoryFraction(fraction)
@@ -74,7 +74,7 @@ class PlanTest {
                 pdmux: {decode_bs_divisor: 8}
                 """);
         Plan plan = world(8).gpu("h100")
-                .partitions(pdmux -> pdmux.groupCount(3))
+                .partitions(pdmux -> pdmux.divisionCount(3))
                 .file(file)
                 .build();
 
@@ -96,7 +96,7 @@ class PlanTest {
                 world(2).size(Axis.MOE_EP, 2),
                 world(2).mapping(cluster -> cluster.nodeCount(2)),
                 world(2).mapping(cluster -> cluster.baseGpuId(1)),
-                world(2).mappingProvider(new Backwards()),
+                world(2).mappingPlanner(new Backwards()),
                 world(2).gpu("h100").partitions(_ -> {}),
                 world(2).gpu("h100").partitions(pdmux -> pdmux.decodeBatchDivisor(9)),
                 pipeline(0.5),

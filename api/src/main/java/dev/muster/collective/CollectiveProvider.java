@@ -1,19 +1,19 @@
 package dev.muster.collective;
 
 import dev.muster.memory.MemoryKind;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.UnavailableException;
 
 /** A backend: opens {@link Collective}s for groups on one kind of memory. */
-public interface CollectiveProvider extends Provider {
+public interface CollectiveProvider extends MusterProvider {
     /** Returns the kind of memory that the backend moves. */
     MemoryKind kind();
 
     /** Returns what the backend can do and what it promises. Muster refuses calls outside of it. */
     Capabilities capabilities();
 
-    /** Returns whether this provider wraps another backend. A wrapper is chosen only by its name. */
-    default boolean isWrapper() {
+    /** Returns whether the backend is passed over unless it is asked for by name, as one that wraps another is. */
+    default boolean isChosenOnlyByName() {
         return false;
     }
 

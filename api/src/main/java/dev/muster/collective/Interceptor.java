@@ -2,7 +2,7 @@ package dev.muster.collective;
 
 import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 import java.util.List;
 import java.util.function.Supplier;
@@ -12,7 +12,7 @@ import java.util.function.Supplier;
  * part in the choice, and peers need not have it. An interceptor is passed in when a rank joins, and never found on
  * the class path; of several, the later ones wrap the earlier.
  */
-public interface Interceptor extends Provider {
+public interface Interceptor extends MusterProvider {
     /** Forms a group by calling {@code formation} once, which waits for all members. */
     default <T> T form(Membership group, Supplier<T> formation) {
         return formation.get();
@@ -33,5 +33,5 @@ public interface Interceptor extends Provider {
      *
      * @param members world ranks, in group order
      */
-    record Membership(RankContext rank, String name, List<Integer> members, MemoryKind kind) {}
+    record Membership(RankContext owner, String name, List<Integer> members, MemoryKind kind) {}
 }

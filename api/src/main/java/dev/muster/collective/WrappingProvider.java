@@ -56,7 +56,7 @@ public abstract class WrappingProvider implements CollectiveProvider {
     }
 
     @Override
-    public boolean isWrapper() {
+    public boolean isChosenOnlyByName() {
         return true;
     }
 

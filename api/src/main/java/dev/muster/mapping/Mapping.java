@@ -1,13 +1,13 @@
 package dev.muster.mapping;
 
 import dev.muster.provider.PlanException;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 
 /**
  * Plans which rank is in which group. A planner is a pure function, because every rank plans for itself and all must
  * get the same answer.
  */
-public interface Mapping extends Provider {
+public interface Mapping extends MusterProvider {
     /**
      * Resolves the sizes that the request leaves out and lays the ranks out.
      *

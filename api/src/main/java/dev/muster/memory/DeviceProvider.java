@@ -1,10 +1,10 @@
 package dev.muster.memory;
 
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 
 /** Opens {@link Device}s. Providers of the same kind accept each other's buffers, streams and events. */
-public interface DeviceProvider extends Provider {
+public interface DeviceProvider extends MusterProvider {
     /** Returns the kind of memory that the devices allocate. */
     MemoryKind kind();
 

@@ -5,7 +5,7 @@ package dev.muster.partition;
  *
  * @param prefillSms the SMs that serve prefill
  * @param decodeSms the SMs that serve decode
- * @param decodeBatchThreshold the decode batch size from which the division is chosen; 0 for a whole-GPU group
+ * @param decodeBatchThreshold the decode batch size from which the division is chosen; 0 for a whole-GPU one
  */
 public record Division(int prefillSms, int decodeSms, int decodeBatchThreshold) {
     /** Refuses negative values. */

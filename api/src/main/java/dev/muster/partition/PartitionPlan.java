@@ -4,13 +4,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The groups among which an engine switches as its load changes. The first gives the whole GPU to prefill, the last
- * gives it to decode, and those between divide it. Immutable.
+ * The divisions among which an engine switches as its load changes. The first gives the whole GPU to prefill, the last
+ * gives it to decode, and those between split it. Immutable.
  */
 public final class PartitionPlan {
     private final Gpu gpu;
     private final SmConstraints constraints;
-    private final List<Division> groups;
+    private final List<Division> divisions;
     private final int prefillTokenBudget;
     private final List<String> warnings;
 
@@ -20,7 +20,7 @@ public final class PartitionPlan {
         List<Division> all = new ArrayList<>(builder.divisions);
         all.addFirst(new Division(gpu.smCount(), 0, 0));
         all.addLast(new Division(0, gpu.smCount(), 0));
-        groups = List.copyOf(all);
+        divisions = List.copyOf(all);
         prefillTokenBudget = builder.prefillTokenBudget;
         warnings = List.copyOf(builder.warnings);
     }
@@ -40,30 +40,30 @@ public final class PartitionPlan {
         return constraints;
     }
 
-    /** Returns the SMs asked for in each group, the two whole-GPU groups included. The driver may round them. */
-    public List<Division> groups() {
-        return groups;
+    /** Returns the SMs asked for in each division, the two whole-GPU ones included. The driver may round them. */
+    public List<Division> divisions() {
+        return divisions;
     }
 
     /**
-     * Returns the index of the group for the work at hand. With no decode work that is the first group, and with only
-     * decode work the last. With both it is the last division whose threshold the batch reaches, or else the first
-     * division.
+     * Returns the index of the division for the work at hand. With no decode work that is the first, and with only
+     * decode work the last. With both it is one of those between: the last whose threshold the batch reaches, or else
+     * the first of them.
      *
      * @param decodeBatchSize the number of requests being decoded; 0 if none
      */
-    public int chooseGroup(boolean hasPrefill, int decodeBatchSize) {
+    public int chooseDivision(boolean hasPrefill, int decodeBatchSize) {
         if (PartitionRequest.atLeast("decodeBatchSize", 0, decodeBatchSize) == 0) {
             return 0;
         }
         if (!hasPrefill) {
-            return groups.size() - 1;
+            return divisions.size() - 1;
         }
-        int group = groups.size() - 2;
-        while (group > 1 && decodeBatchSize < groups.get(group).decodeBatchThreshold()) {
-            group--;
+        int division = divisions.size() - 2;
+        while (division > 1 && decodeBatchSize < divisions.get(division).decodeBatchThreshold()) {
+            division--;
         }
-        return group;
+        return division;
     }
 
     /** Returns the most that tokens times layers should come to in one prefill step. */
@@ -86,7 +86,7 @@ public final class PartitionPlan {
 
     @Override
     public String toString() {
-        return gpu + " " + groups;
+        return gpu + " " + divisions;
     }
 
     /** Builds a plan. What does not fit the GPU is an {@link IllegalArgumentException}. Not thread-safe. */
@@ -102,7 +102,7 @@ public final class PartitionPlan {
             this.constraints = constraints;
         }
 
-        /** Adds the next group that serves both prefill and decode. The whole-GPU groups are added for you. */
+        /** Adds the next division that serves both prefill and decode. The whole-GPU ones are added for you. */
         public Builder division(Division division) {
             int prefill = division.prefillSms();
             int decode = division.decodeSms();
@@ -125,7 +125,7 @@ public final class PartitionPlan {
             return this;
         }
 
-        /** Returns the plan, once it has a division. */
+        /** Returns the plan, once a division has been added. */
         public PartitionPlan build() {
             if (divisions.isEmpty()) {
                 throw new IllegalArgumentException("a partition plan needs at least one division");

@@ -4,31 +4,31 @@ import java.util.List;
 
 /** How a user wants prefill and decode to share a GPU: the settings of SGLang's PD multiplexing. Immutable. */
 public final class PartitionRequest {
-    /** The fewest groups that make sense: one division and the two whole-GPU groups. */
+    /** The fewest divisions that make sense: the two whole-GPU ones and one between. */
     public static final int MIN_GROUP_COUNT = 3;
 
     static final int DEFAULT_PREFILL_TOKEN_BUDGET = 65_536;
 
-    private final int groupCount;
+    private final int divisionCount;
     private final List<Division> manualDivisions;
     private final int decodeBatchDivisor;
     private final int prefillTokenBudget;
 
     private PartitionRequest(Builder builder) {
-        groupCount = builder.groupCount;
+        divisionCount = builder.divisionCount;
         manualDivisions = builder.manualDivisions;
         decodeBatchDivisor = builder.decodeBatchDivisor;
         prefillTokenBudget = builder.prefillTokenBudget;
     }
 
-    /** Returns a builder for eight groups with automatic divisions. */
+    /** Returns a builder for eight divisions, which the planner chooses. */
     public static Builder builder() {
         return new Builder();
     }
 
-    /** Returns the number of groups asked for, the two whole-GPU groups included. */
-    public int groupCount() {
-        return groupCount;
+    /** Returns the number of divisions asked for, the two whole-GPU ones included. */
+    public int divisionCount() {
+        return divisionCount;
     }
 
     /** Returns the user's own divisions, or none if the planner is to choose them. */
@@ -55,20 +55,20 @@ public final class PartitionRequest {
 
     /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not thread-safe. */
     public static final class Builder {
-        private int groupCount = 8;
+        private int divisionCount = 8;
         private List<Division> manualDivisions = List.of();
         private int decodeBatchDivisor = 36;
         private int prefillTokenBudget = DEFAULT_PREFILL_TOKEN_BUDGET;
 
         private Builder() {}
 
-        /** Sets the number of groups, the two whole-GPU groups included: {@code sm_group_num} in a file. */
-        public Builder groupCount(int groups) {
-            groupCount = atLeast("groupCount", MIN_GROUP_COUNT, groups);
+        /** Sets the number of divisions, the two whole-GPU ones included: {@code sm_group_num} in a file. */
+        public Builder divisionCount(int count) {
+            divisionCount = atLeast("divisionCount", MIN_GROUP_COUNT, count);
             return this;
         }
 
-        /** Sets the divisions, of which there must be two fewer than groups. */
+        /** Sets the divisions between the whole-GPU ones: two fewer than {@link #divisionCount}. */
         public Builder manualDivisions(List<Division> divisions) {
             manualDivisions = List.copyOf(divisions);
             return this;

@@ -3,7 +3,7 @@ package dev.muster.partition;
 import dev.muster.provider.UnavailableException;
 
 /**
- * Turns divisions of one rank's GPU into streams. Muster keeps the current group and orders work across a switch, so an
+ * Turns divisions of one rank's GPU into streams. Muster keeps the current division and orders work across a switch, so an
  * implementation only splits. One thread at a time uses it.
  */
 public interface PartitionedStreams extends AutoCloseable {
@@ -16,7 +16,7 @@ public interface PartitionedStreams extends AutoCloseable {
      *
      * @throws UnavailableException if the GPU cannot give both sides SMs in about these numbers
      */
-    StreamGroup split(int prefillSms, int decodeSms);
+    DivisionStreams split(int prefillSms, int decodeSms);
 
     /** Closes the streams, and gives up their SMs once the work on them has run. The rank's device is still open. */
     @Override

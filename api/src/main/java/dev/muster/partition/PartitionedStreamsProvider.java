@@ -2,11 +2,11 @@ package dev.muster.partition;
 
 import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 
 /** Opens {@link PartitionedStreams}. Its probe fails where the driver cannot partition, and that affects nothing else. */
-public interface PartitionedStreamsProvider extends Provider {
+public interface PartitionedStreamsProvider extends MusterProvider {
     /** Returns the kind of memory that the streams work on. */
     MemoryKind kind();
 

@@ -6,7 +6,7 @@ import java.util.function.Supplier;
 /** What a provider knows of the rank that it serves. Muster implements it; it is safe for concurrent use. */
 public interface RankContext {
     /** Returns the rank's number in its world. */
-    int rank();
+    int worldRank();
 
     /** Returns the number of ranks in the world. */
     int worldSize();

@@ -1,10 +1,10 @@
 package dev.muster.rendezvous;
 
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 
 /** Connects to a {@link Rendezvous}. It is available where the settings say how to reach its store. */
-public interface RendezvousProvider extends Provider {
+public interface RendezvousProvider extends MusterProvider {
     /** Connects one rank to the store. */
     Rendezvous open(RankContext rank);
 }

@@ -67,7 +67,7 @@ public final class ProcessMap {
     public StageGroup group(String stage, int rank) {
         PlannedProcess process = process(rank);
         StageGroup group = groupOfCopy.get(new Copy(stage, process.replica()));
-        if (group == null || !group.ranks().contains(rank)) {
+        if (group == null || !group.members().contains(rank)) {
             throw new IllegalArgumentException("rank " + rank + " does not run the stage '" + stage + "'; its process '"
                     + process.name() + "' runs " + process.stages());
         }

@@ -1,13 +1,13 @@
 package dev.muster.topology;
 
 import dev.muster.provider.PlanException;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 
 /**
  * Plans the processes of a pipeline. A planner is a pure function, because every process plans for itself and all must
  * get the same answer.
  */
-public interface ProcessTopology extends Provider {
+public interface ProcessTopology extends MusterProvider {
     /**
      * Assigns the stages to processes and checks the GPUs' memory budgets.
      *

@@ -25,7 +25,7 @@ public final class Stage {
     }
 
     /** Returns a builder for a CPU stage of one rank. */
-    public static Builder named(String name) {
+    public static Builder builder(String name) {
         return new Builder(name);
     }
 

@@ -8,12 +8,12 @@ import java.util.OptionalInt;
  *
  * @param stage the stage's name
  * @param replica which copy this is, if there are several
- * @param ranks the processes' world ranks, by tp rank; just one unless it is a TP stage
+ * @param members the processes' world ranks, by tp rank; just one unless it is a TP stage
  */
-public record StageGroup(String stage, OptionalInt replica, List<Integer> ranks) {
+public record StageGroup(String stage, OptionalInt replica, List<Integer> members) {
     /** Copies the list. */
     public StageGroup {
-        ranks = List.copyOf(ranks);
+        members = List.copyOf(members);
     }
 
     /** Returns a name that tells the copies apart, such as {@code thinker} or {@code talker@r1}. */

@@ -147,8 +147,8 @@ public sealed class ContextOperations permits ContextParallel {
     }
 
     final void checkMembers(Sharding sharding) {
-        if (sharding.members() != size()) {
-            throw new IllegalArgumentException("the sharding is for " + sharding.members()
+        if (sharding.memberCount() != size()) {
+            throw new IllegalArgumentException("the sharding is for " + sharding.memberCount()
                     + " members, but the group has " + size() + "; make it with the group's size()");
         }
     }

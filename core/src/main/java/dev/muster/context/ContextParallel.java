@@ -157,7 +157,7 @@ public final class ContextParallel extends ContextOperations implements AutoClos
                 throw new IllegalArgumentException(
                         "cp_size=" + size + " does not divide world_size=" + world + "; it can be one of " + sizes);
             }
-            int first = rank.rank() / size * size;
+            int first = rank.worldRank() / size * size;
             members = IntStream.range(first, first + size).boxed().toList();
             coversWorld = true;
             return this;
@@ -199,7 +199,7 @@ public final class ContextParallel extends ContextOperations implements AutoClos
             RankState state = world.shared(RankState.class, RankState::new);
             List<Integer> ranks = members != null ? members : alongAxis();
             // One rank speaks for the job; where groups need not cover the world, one for each group.
-            boolean speaks = coversWorld ? rank.rank() == 0 : ranks.indexOf(rank.rank()) == 0;
+            boolean speaks = coversWorld ? rank.worldRank() == 0 : ranks.indexOf(rank.worldRank()) == 0;
             ContextSettings resolved =
                     Environment.resolve(settings.build(), world.settings(), speaks ? state::warnOnce : (_, _) -> {});
 
@@ -216,8 +216,8 @@ public final class ContextParallel extends ContextOperations implements AutoClos
         private List<Integer> alongAxis() {
             return rank.plan()
                     .flatMap(Plan::mapping)
-                    .map(mapping -> mapping.group(Axis.ATTENTION_CP, rank.rank()))
-                    .orElse(List.of(rank.rank()));
+                    .map(mapping -> mapping.group(Axis.ATTENTION_CP, rank.worldRank()))
+                    .orElse(List.of(rank.worldRank()));
         }
     }
 }

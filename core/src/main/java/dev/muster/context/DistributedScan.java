@@ -67,10 +67,10 @@ final class DistributedScan implements AutoCloseable {
             Buffer initial = recurrence.initialState;
             Buffer last = recurrence.finalState;
             if (last != null) {
-                checks.writes("the final state of each sequence", last, sharding.sequences() * state);
+                checks.writes("the final state of each sequence", last, sharding.sequenceCount() * state);
             }
             if (initial != null && !(last != null && isSame(initial, last))) {
-                checks.reads("the initial state of each sequence", initial, sharding.sequences() * state);
+                checks.reads("the initial state of each sequence", initial, sharding.sequenceCount() * state);
             }
         }
     }
@@ -219,7 +219,7 @@ final class DistributedScan implements AutoCloseable {
 
         /** A sequence without steps has no span, and ends as it began. */
         private void copyEmptySequences(Track track, Buffer state) {
-            for (int sequence = 0; sequence < sharding.sequences(); sequence++) {
+            for (int sequence = 0; sequence < sharding.sequenceCount(); sequence++) {
                 if (sharding.sequenceStart(sequence) == sharding.sequenceStart(sequence + 1)) {
                     loadInitialState(track, sequence, state);
                     storeFinalState(track, sequence, state);

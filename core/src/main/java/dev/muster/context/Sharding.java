@@ -148,11 +148,11 @@ public final class Sharding {
             throw new IllegalArgumentException("the lengths of packed sequences must be 0 or more and add up to "
                     + length() + ", but are " + Arrays.toString(sequenceLengths));
         }
-        return new Sharding(chunks, members(), starts);
+        return new Sharding(chunks, memberCount(), starts);
     }
 
     /** Returns the number of members. */
-    public int members() {
+    public int memberCount() {
         return shardLengths.length;
     }
 
@@ -163,15 +163,15 @@ public final class Sharding {
 
     /** Returns the number of steps in a member's shard. */
     public long length(int member) {
-        return shardLengths[Objects.checkIndex(member, members())];
+        return shardLengths[Objects.checkIndex(member, memberCount())];
     }
 
     /** Returns the number of packed sequences, which is 1 unless {@link #packed} said otherwise. */
-    public int sequences() {
+    public int sequenceCount() {
         return edges.length - 1;
     }
 
-    /** Returns the position at which a packed sequence starts; for {@link #sequences()}, that at which the last ends. */
+    /** Returns the position at which a packed sequence starts; for {@link #sequenceCount()}, that at which the last ends. */
     public long sequenceStart(int sequence) {
         return edges[Objects.checkIndex(sequence, edges.length)];
     }
@@ -201,7 +201,7 @@ public final class Sharding {
             }
             counts[chunk] += chosen.test(span) ? 1 : 0;
         }
-        return of(counts, chunks.stream().mapToInt(Chunk::member).toArray(), members());
+        return of(counts, chunks.stream().mapToInt(Chunk::member).toArray(), memberCount());
     }
 
     @Override

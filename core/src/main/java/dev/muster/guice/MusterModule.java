@@ -15,7 +15,7 @@ import dev.muster.mapping.Axis;
 import dev.muster.mapping.Mapping;
 import dev.muster.memory.MemoryKind;
 import dev.muster.partition.StreamPartitioner;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.topology.ProcessTopology;
 import java.nio.file.Path;
 import java.util.List;
@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The rank joins when it is first injected, and is the engine's to close. A group forms when its communicator is first
  * injected, which waits for its other members; so all ranks create their objects in the same order.
  *
- * <p>An engine overrides a provider by adding its own to the {@link Multibinder} of {@link Provider}. A planner then
+ * <p>An engine overrides a provider by adding its own to the {@link Multibinder} of {@link MusterProvider}. A planner then
  * replaces Muster's, and any other provider is treated as by {@link JoinOptions.Builder#provider}. {@link
  * com.google.inject.util.Modules#override Modules.override} replaces any binding, such as that of {@link JoinOptions}.
  *
@@ -52,12 +52,12 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("exports") // To require Guice transitively would make every engine compile with it.
 public final class MusterModule implements Module {
-    private static final Key<Set<Provider>> PROVIDERS = Key.get(new TypeLiteral<>() {});
+    private static final Key<Set<MusterProvider>> PROVIDERS = Key.get(new TypeLiteral<>() {});
 
-    private final Function<List<Provider>, Plan> planWith;
+    private final Function<List<MusterProvider>, Plan> planWith;
     private final @Nullable Rank joined;
 
-    private MusterModule(Function<List<Provider>, Plan> planWith, @Nullable Rank joined) {
+    private MusterModule(Function<List<MusterProvider>, Plan> planWith, @Nullable Rank joined) {
         this.planWith = planWith;
         this.joined = joined;
     }
@@ -98,7 +98,7 @@ public final class MusterModule implements Module {
     // Guice would generate a class for each @Provides method, so all bindings are to lambdas.
     @Override
     public void configure(Binder binder) {
-        Multibinder.newSetBinder(binder, Provider.class);
+        Multibinder.newSetBinder(binder, MusterProvider.class);
         binder.bind(Plan.class).toProvider(planning(binder)::get).in(Scopes.SINGLETON);
         binder.bind(Rank.class).toProvider(joining(binder)::get).in(Scopes.SINGLETON);
 
@@ -135,31 +135,31 @@ public final class MusterModule implements Module {
         };
     }
 
-    private static boolean isPlanner(Provider provider) {
+    private static boolean isPlanner(MusterProvider provider) {
         return provider instanceof Mapping
                 || provider instanceof ProcessTopology
                 || provider instanceof StreamPartitioner;
     }
 
-    private static Plan plan(List<Path> files, List<Provider> planners) {
+    private static Plan plan(List<Path> files, List<MusterProvider> planners) {
         Plan.Builder builder = Plan.builder().files(files);
-        for (Provider planner : planners) {
+        for (MusterProvider planner : planners) {
             if (planner instanceof Mapping mapping) {
-                builder.mappingProvider(mapping);
+                builder.mappingPlanner(mapping);
             }
             if (planner instanceof ProcessTopology topology) {
-                builder.topologyProvider(topology);
+                builder.topologyPlanner(topology);
             }
             if (planner instanceof StreamPartitioner partitioner) {
-                builder.partitionProvider(partitioner);
+                builder.partitionPlanner(partitioner);
             }
         }
         return builder.build();
     }
 
-    private static void refuse(List<Provider> providers, String reason) {
+    private static void refuse(List<MusterProvider> providers, String reason) {
         if (!providers.isEmpty()) {
-            List<String> names = providers.stream().map(Provider::name).toList();
+            List<String> names = providers.stream().map(MusterProvider::name).toList();
             throw new IllegalStateException("the providers " + names + " cannot be used, because " + reason);
         }
     }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * Sends rows to their experts over the ep group and brings the results back, from {@link TokenLayouts#experts}.
  *
  * {@snippet :
- * Routing routing = experts.route(expertIds, counts.rows(Axis.MOE_TP, rank.rank()));
+ * Routing routing = experts.route(expertIds, counts.rows(Axis.MOE_TP, rank.worldRank()));
  * experts.dispatch(routing, rows, expertInput);
  * // Run each local expert on its rows.
  * experts.combine(routing, expertOutput, weights, partial);

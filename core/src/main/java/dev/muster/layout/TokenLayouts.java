@@ -66,14 +66,14 @@ public final class TokenLayouts {
         List<Axis> axes = Layer.ATTENTION.axes();
         int start = 0;
         for (Axis axis : axes.reversed()) {
-            start = start * mapping.size(axis) + mapping.index(axis, rank.rank());
+            start = start * mapping.size(axis) + mapping.index(axis, rank.worldRank());
         }
         stated[start] = shardRows;
         // Axis by axis, a rank hears from tp + cp + dp peers rather than from their product.
         int known = 1;
         for (Axis axis : axes) {
             int own = start;
-            start -= mapping.index(axis, rank.rank()) * known;
+            start -= mapping.index(axis, rank.worldRank()) * known;
             if (mapping.size(axis) > 1) {
                 group(axis, MemoryKind.HOST).allGather(statedBuffer, own, statedBuffer, start, known);
             }
@@ -139,7 +139,7 @@ public final class TokenLayouts {
     }
 
     private Communicator group(Axis axis, MemoryKind kind) {
-        return rank.group(prefix + axis.key(), mapping.group(axis, rank.rank()), kind);
+        return rank.group(prefix + axis.key(), mapping.group(axis, rank.worldRank()), kind);
     }
 
     /** Collects options, which are the same on all ranks. Not safe for concurrent use. */

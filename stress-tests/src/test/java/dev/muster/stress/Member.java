@@ -31,7 +31,7 @@ final class Member {
 
     private Member(int number, Path directory) {
         Rank rank = Muster.join(JoinOptions.builder()
-                .rank(number, 2)
+                .worldRank(number, 2)
                 .backend("cpu")
                 .rendezvous(directory)
                 .set(Setting.SHARED_MEMORY_DIRECTORY, directory)

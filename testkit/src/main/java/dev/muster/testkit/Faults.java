@@ -90,14 +90,14 @@ public final class Faults implements Interceptor {
 
     @Override
     public <T> T form(Membership group, Supplier<T> formation) {
-        int size = group.rank().worldSize();
+        int size = group.owner().worldSize();
         for (Mishap.Place place : mishaps.keySet()) {
             if (place.rank() >= size) {
                 throw new IllegalArgumentException(
                         "a fault is set for rank " + place.rank() + ", but the world's ranks are 0 to " + (size - 1));
             }
         }
-        Fate fate = Fate.of(group.rank());
+        Fate fate = Fate.of(group.owner());
         fate.entrustTo(this);
         fate.checkAlive();
         return formation.get();
@@ -110,7 +110,7 @@ public final class Faults implements Interceptor {
 
     @Override
     public Device wrap(RankContext rank, Device device) {
-        return delays.longest().isZero() ? device : new DelayedDevice(device, rank.rank(), delays);
+        return delays.longest().isZero() ? device : new DelayedDevice(device, rank.worldRank(), delays);
     }
 
     /**

@@ -67,7 +67,7 @@ final class RankExtension implements InvocationInterceptor, ParameterResolver {
         } catch (RankFailedException e) {
             // Unwrapped, so that JUnit and IDEs still know a failed assumption or comparison for what it is.
             Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
-            cause.addSuppressed(new FirstFailure(e.rank()));
+            cause.addSuppressed(new FirstFailure(e.worldRank()));
             throw cause;
         }
     }

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * {@snippet :
  * @RankTest(ranks = 4)
  * void everyRankGetsTheSum(Rank rank) {
- *     float[] value = {rank.rank()};
+ *     float[] value = {rank.worldRank()};
  *     rank.world().allReduce(Buffer.wrap(value), Buffer.wrap(value), ReduceOp.SUM);
  *     assertEquals(6, value[0]);
  * }

@@ -156,7 +156,7 @@ class DeadlockTest {
     void theMatchedPartOfABatchGoesAhead(Rank rank) {
         Communicator world = rank.world();
         int[] got = new int[1];
-        switch (rank.rank()) {
+        switch (rank.worldRank()) {
             case 0 ->
                 world.exchange(new Batch().send(Buffer.wrap(new int[] {7}), 1).receive(Buffer.wrap(got), 2));
             case 1 -> {
@@ -184,8 +184,8 @@ class DeadlockTest {
     private static void breakCycle(Rank rank, Consumer<Communicator> barrierLater) {
         Communicator a = rank.group("a", PAIR);
         Communicator b = rank.group("b", PAIR);
-        int[] value = {rank.rank()};
-        if (rank.rank() == 0) {
+        int[] value = {rank.worldRank()};
+        if (rank.worldRank() == 0) {
             barrierLater.accept(b);
         } else {
             b.barrier();
@@ -205,9 +205,9 @@ class DeadlockTest {
 
         @RankTest(ranks = 3)
         void acrossGroups(Rank rank) {
-            if (rank.rank() < 2) {
+            if (rank.worldRank() < 2) {
                 List.of(rank.group("a", PAIR), rank.group("b", PAIR))
-                        .get(rank.rank())
+                        .get(rank.worldRank())
                         .barrier();
             }
         }
@@ -217,7 +217,7 @@ class DeadlockTest {
             Communicator world = rank.world();
             DeviceStream stream = rank.newStream();
             Buffer value = Buffer.wrap(new int[1]);
-            switch (rank.rank()) {
+            switch (rank.worldRank()) {
                 case 0 -> rank.group("late", PAIR);
                 case 1 -> {
                     world.on(stream).receive(value, 2);
@@ -242,14 +242,14 @@ class DeadlockTest {
 
         @RankTest(ranks = 2, options = "lenient")
         void sendsFirst(Rank rank) {
-            rank.world().send(Buffer.wrap(new int[1]), 1 - rank.rank());
-            rank.world().receive(Buffer.wrap(new int[1]), 1 - rank.rank());
+            rank.world().send(Buffer.wrap(new int[1]), 1 - rank.worldRank());
+            rank.world().receive(Buffer.wrap(new int[1]), 1 - rank.worldRank());
         }
 
         @RankTest(ranks = 2)
         void returns(Rank rank) {
             Communicator world = rank.world();
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 world.barrier();
             }
         }
@@ -266,7 +266,7 @@ class DeadlockTest {
         @RankTest(ranks = 2, options = "hasty")
         void sleeps(Rank rank) throws InterruptedException {
             Communicator world = rank.world();
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 world.barrier();
             }
             assertThat(never.await(60_000, MILLISECONDS)).isFalse();

@@ -38,14 +38,14 @@ class FaultsTest {
         void reachesEveryGroupOfTheRank(Rank rank) {
             Communicator world = rank.world();
             Communicator other = rank.group("other", List.of(0, 1, 2));
-            Communicator survivors = rank.rank() == 1 ? null : rank.group("survivors", List.of(0, 2));
+            Communicator survivors = rank.worldRank() == 1 ? null : rank.group("survivors", List.of(0, 2));
             try {
                 world.barrier();
                 other.barrier();
-                (rank.rank() == 2 ? other : world).barrier();
+                (rank.worldRank() == 2 ? other : world).barrier();
             } catch (CommunicationException e) {
                 survivors.barrier();
-                events.add(rank.rank() + " " + e.reason() + " " + e.ranks());
+                events.add(rank.worldRank() + " " + e.reason() + " " + e.ranks());
             } catch (Faults.Killed e) {
                 assertThatThrownBy(() -> rank.group("alone", List.of(1))).isInstanceOf(Faults.Killed.class);
                 events.add(e.getMessage());

@@ -39,25 +39,25 @@ class RankTestTest {
 
         @RankTest(ranks = 4)
         void otherParametersAreResolvedAsUsual(TestInfo test, Rank rank) {
-            float[] value = {rank.rank()};
+            float[] value = {rank.worldRank()};
             rank.world().allReduce(Buffer.wrap(value), Buffer.wrap(value), ReduceOp.SUM);
 
             assertThat(value).containsExactly(6);
             assertThat(test.getDisplayName()).startsWith("otherParameters");
-            ran.add(rank.rank());
+            ran.add(rank.worldRank());
         }
 
         @RankTest(deployment = "two-replicas.yaml")
         void aDeploymentGivesThePlan(Rank rank) {
-            int first = rank.rank() / 2 * 2;
+            int first = rank.worldRank() / 2 * 2;
             assertThat(rank.group(Axis.ATTENTION_TP).members()).containsExactly(first, first + 1);
-            ran.add(rank.rank());
+            ran.add(rank.worldRank());
         }
 
         @RankTest(deployment = "src/test/resources/dev/muster/testkit/two-replicas.yaml", options = "threeLanes")
         void optionsMayComeFromTheEnclosingClass(Rank rank) {
             assertThat(rank.providerContext().settings().get(Setting.LANES)).contains(3);
-            ran.add(rank.rank());
+            ran.add(rank.worldRank());
         }
     }
 
@@ -91,15 +91,15 @@ class RankTestTest {
         @RankTest(ranks = 4)
         void oneRankIsWrong(Rank rank) {
             rank.world().barrier();
-            if (rank.rank() == 2) {
-                assertEquals(1, rank.rank());
+            if (rank.worldRank() == 2) {
+                assertEquals(1, rank.worldRank());
             }
             rank.world().barrier();
         }
 
         @RankTest(ranks = 2, detectDeadlocks = false)
         void oneRankAssumes(Rank rank) {
-            assumeTrue(rank.rank() == 0);
+            assumeTrue(rank.worldRank() == 0);
             rank.world().barrier();
         }
 

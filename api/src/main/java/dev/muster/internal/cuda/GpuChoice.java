@@ -36,7 +36,7 @@ public final class GpuChoice {
                 .map(list -> pick(list, rank.gpuId()))
                 .orElse(count == 1 ? 0 : rank.gpuId());
         if (ordinal >= count) {
-            throw new UnavailableException("rank " + rank.rank() + " is given GPU " + ordinal + ", but sees only "
+            throw new UnavailableException("rank " + rank.worldRank() + " is given GPU " + ordinal + ", but sees only "
                     + count + "; start fewer ranks, or list the GPUs that they share, as in " + DEVICES + "=0,1");
         }
         return ordinal;

@@ -20,7 +20,7 @@ final class PartitionSection implements Section {
 
     private final Report report;
     private boolean given;
-    private Optional<Integer> groupCount = Optional.empty();
+    private Optional<Integer> divisionCount = Optional.empty();
     private List<Division> divisions = List.of();
     private Optional<Integer> decodeBatchDivisor = Optional.empty();
     private Optional<Integer> prefillTokenBudget = Optional.empty();
@@ -57,7 +57,7 @@ final class PartitionSection implements Section {
             return Optional.empty();
         }
         PartitionRequest.Builder request = PartitionRequest.builder().manualDivisions(divisions);
-        if (groupCount.isEmpty()) {
+        if (divisionCount.isEmpty()) {
             int fitting = divisions.size() + 2;
             if (complete) {
                 report.addUnlessSpoiled(
@@ -66,10 +66,10 @@ final class PartitionSection implements Section {
                                 + (divisions.isEmpty() ? ", such as 8" : ", which is " + fitting));
             }
             if (!divisions.isEmpty()) {
-                request.groupCount(fitting);
+                request.divisionCount(fitting);
             }
         }
-        groupCount.ifPresent(request::groupCount);
+        divisionCount.ifPresent(request::divisionCount);
         decodeBatchDivisor.ifPresent(request::decodeBatchDivisor);
         prefillTokenBudget.ifPresent(request::prefillTokenBudget);
         return Optional.of(request);
@@ -81,7 +81,7 @@ final class PartitionSection implements Section {
             report.locate("pdmux", field.location());
         }
         switch (key) {
-            case "sm_group_num" -> groupCount = field.integer(PartitionRequest.MIN_GROUP_COUNT, Integer.MAX_VALUE);
+            case "sm_group_num" -> divisionCount = field.integer(PartitionRequest.MIN_GROUP_COUNT, Integer.MAX_VALUE);
             case "manual_divisions" -> divisions = divisions(field);
             case "decode_bs_divisor" -> decodeBatchDivisor = field.integer(1, Integer.MAX_VALUE);
             case "split_forward_token_budget" -> prefillTokenBudget = field.integer(1, Integer.MAX_VALUE);

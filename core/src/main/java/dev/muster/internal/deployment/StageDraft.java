@@ -49,7 +49,7 @@ final class StageDraft {
     }
 
     Stage toStage() {
-        Stage.Builder stage = Stage.named(name)
+        Stage.Builder stage = Stage.builder(name)
                 .gpuIds(gpuIds.stream().mapToInt(Integer::intValue).toArray());
         process.ifPresent(stage::process);
         tpSize.ifPresent(stage::tpSize);

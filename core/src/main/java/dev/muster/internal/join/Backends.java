@@ -2,7 +2,7 @@ package dev.muster.internal.join;
 
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.memory.MemoryKind;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
 import dev.muster.provider.UnavailableException;
@@ -19,7 +19,7 @@ final class Backends {
     private final List<CollectiveProvider> providers;
     private final Map<MemoryKind, CollectiveProvider> requested = new EnumMap<>(MemoryKind.class);
 
-    Backends(List<Provider> given, List<String> names, Settings settings) {
+    Backends(List<MusterProvider> given, List<String> names, Settings settings) {
         providers = Providers.of(CollectiveProvider.class, given);
         List<String> wanted = names.isEmpty() ? fromEnvironment(settings) : names;
         wanted.stream().map(this::named).forEach(provider -> requested.put(provider.kind(), provider));
@@ -38,11 +38,11 @@ final class Backends {
                 .findFirst()
                 .orElseThrow(() -> new UnavailableException("there is no backend '" + name
                         + "' on the class path; it has "
-                        + providers.stream().map(Provider::name).toList()));
+                        + providers.stream().map(MusterProvider::name).toList()));
     }
 
     Optional<String> requested(MemoryKind kind) {
-        return Optional.ofNullable(requested.get(kind)).map(Provider::name);
+        return Optional.ofNullable(requested.get(kind)).map(MusterProvider::name);
     }
 
     /** Returns what a group may try, best first: only the requested backend if there is one. */
@@ -51,7 +51,7 @@ final class Backends {
         return only != null
                 ? List.of(only)
                 : providers.stream()
-                        .filter(provider -> provider.kind() == kind && !provider.isWrapper())
+                        .filter(provider -> provider.kind() == kind && !provider.isChosenOnlyByName())
                         .toList();
     }
 

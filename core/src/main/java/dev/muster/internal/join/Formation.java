@@ -72,7 +72,7 @@ public final class Formation {
         Offer agreed = agree(agreement);
         List<CollectiveProvider> candidates =
                 agreed.backends().stream().map(world.backends()::named).toList();
-        if (generation > 0 && members.size() > 1 && members.getFirst() == world.rank()) {
+        if (generation > 0 && members.size() > 1 && members.getFirst() == world.worldRank()) {
             world.store().discard(path + "/" + (generation - 1));
         }
         List<String> reasons = new ArrayList<>();
@@ -159,7 +159,7 @@ public final class Formation {
     private Formed open(CollectiveProvider provider, Meeting meeting) {
         checkUsable(provider);
         Device device = world.device(kind);
-        int rank = members.indexOf(world.rank());
+        int rank = members.indexOf(world.worldRank());
         Group group = new Group(name, members, rank, provider.name(), provider.capabilities(), device, world.timeout());
         if (members.size() == 1) {
             return new Formed(group, new SoloCollective());

@@ -5,7 +5,7 @@ import dev.muster.collective.Interceptor;
 import dev.muster.collective.Interceptor.Membership;
 import dev.muster.internal.join.Formation.Formed;
 import dev.muster.memory.Device;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 import java.util.List;
 import java.util.function.Supplier;
@@ -14,7 +14,7 @@ import java.util.function.Supplier;
 public final class Interceptors {
     private final List<Interceptor> all;
 
-    Interceptors(List<Provider> given) {
+    Interceptors(List<MusterProvider> given) {
         all = given.stream()
                 .filter(Interceptor.class::isInstance)
                 .map(Interceptor.class::cast)

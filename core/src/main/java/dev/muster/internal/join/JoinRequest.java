@@ -1,6 +1,6 @@
 package dev.muster.internal.join;
 
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Settings;
 import dev.muster.rendezvous.Rendezvous;
 import java.time.Duration;
@@ -23,5 +23,5 @@ public record JoinRequest(
         Duration timeout,
         Settings settings,
         @Nullable Rendezvous rendezvous,
-        List<Provider> providers,
+        List<MusterProvider> providers,
         List<String> backends) {}

@@ -64,7 +64,7 @@ final class Meeting {
     }
 
     private MusterException describe(Throwable cause) {
-        int self = world.rank();
+        int self = world.worldRank();
         return switch (cause) {
             case CommunicationException typed -> typed;
             case UnavailableException unavailable ->
@@ -90,10 +90,10 @@ final class Meeting {
             return List.of(value);
         }
         String prefix = path + "/" + name + "-";
-        world.store().put(prefix + world.rank(), value);
+        world.store().put(prefix + world.worldRank(), value);
         Patience patience = new Patience(world.timeout());
         boolean bundled = members.size() > MOST_READERS;
-        if (bundled && world.rank() != members.getFirst()) {
+        if (bundled && world.worldRank() != members.getFirst()) {
             return new Bundle(await(prefix + "all", members.getFirst(), prefix, patience));
         }
         List<byte[]> values = new ArrayList<>();
@@ -126,7 +126,7 @@ final class Meeting {
                 throw departure.get();
             }
             world.checkOpen();
-            Patience.checkInterrupt(world.rank(), activity);
+            Patience.checkInterrupt(world.worldRank(), activity);
             if (patience.isOver()) {
                 List<Integer> missing = members.stream()
                         .filter(member -> isMissing(prefix + member))

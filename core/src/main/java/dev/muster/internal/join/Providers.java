@@ -3,7 +3,7 @@ package dev.muster.internal.join;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.provider.Availability;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Settings;
 import dev.muster.provider.UnavailableException;
 import java.lang.System.Logger.Level;
@@ -24,7 +24,7 @@ final class Providers {
     private Providers() {}
 
     /** Returns the providers of a service, best first. One that was passed in hides a found one of its name. */
-    static <P extends Provider> List<P> of(Class<P> service, List<Provider> given) {
+    static <P extends MusterProvider> List<P> of(Class<P> service, List<MusterProvider> given) {
         Map<String, P> byName = new LinkedHashMap<>();
         given.stream().filter(service::isInstance).map(service::cast).forEach(p -> byName.put(p.name(), p));
         Iterator<P> found = ServiceLoader.load(service).iterator();
@@ -37,12 +37,12 @@ final class Providers {
             }
         }
         return byName.values().stream()
-                .sorted(Comparator.<P>comparingInt(Provider::priority).reversed())
+                .sorted(Comparator.<P>comparingInt(MusterProvider::priority).reversed())
                 .toList();
     }
 
     /** Probes a provider, which may not have kept its promise never to throw. */
-    static Availability probe(Provider provider, Settings settings) {
+    static Availability probe(MusterProvider provider, Settings settings) {
         try {
             return provider.probe(settings);
         } catch (RuntimeException | LinkageError e) {
@@ -51,7 +51,7 @@ final class Providers {
     }
 
     /** Returns the first usable candidate, without probing those behind it. */
-    static <P extends Provider> P firstUsable(List<P> candidates, Settings settings, String problem) {
+    static <P extends MusterProvider> P firstUsable(List<P> candidates, Settings settings, String problem) {
         List<String> reasons = new ArrayList<>();
         for (P candidate : candidates) {
             Availability availability = probe(candidate, settings);

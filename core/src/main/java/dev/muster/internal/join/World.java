@@ -10,7 +10,7 @@ import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.PartitionedStreamsProvider;
 import dev.muster.provider.Availability;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Settings;
 import dev.muster.provider.UnavailableException;
@@ -55,7 +55,7 @@ public final class World implements RankContext, AutoCloseable {
     }
 
     /** Returns the backends on the class path, for ranks that are threads to have in common. */
-    public static List<Provider> installedBackends() {
+    public static List<MusterProvider> installedBackends() {
         return List.copyOf(Providers.of(CollectiveProvider.class, List.of()));
     }
 
@@ -135,7 +135,7 @@ public final class World implements RankContext, AutoCloseable {
     }
 
     @Override
-    public int rank() {
+    public int worldRank() {
         return request.identity().rank();
     }
 
@@ -186,7 +186,7 @@ public final class World implements RankContext, AutoCloseable {
 
     public void checkOpen() {
         if (closed) {
-            throw new IllegalStateException("rank " + rank() + " is closed");
+            throw new IllegalStateException("rank " + worldRank() + " is closed");
         }
     }
 
@@ -205,7 +205,7 @@ public final class World implements RankContext, AutoCloseable {
 
     private void announceLeaving() {
         try {
-            store.put(epoch + "/left/" + rank(), new byte[0]);
+            store.put(epoch + "/left/" + worldRank(), new byte[0]);
         } catch (CommunicationException e) {
             System.getLogger("dev.muster").log(Level.DEBUG, "The store has gone, so nobody waits there", e);
         }
@@ -216,7 +216,7 @@ public final class World implements RankContext, AutoCloseable {
             try {
                 owned.pop().close();
             } catch (Exception e) {
-                System.getLogger("dev.muster").log(Level.WARNING, "Rank " + rank() + " did not close cleanly", e);
+                System.getLogger("dev.muster").log(Level.WARNING, "Rank " + worldRank() + " did not close cleanly", e);
             }
         }
     }

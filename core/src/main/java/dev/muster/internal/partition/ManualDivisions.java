@@ -8,16 +8,16 @@ import dev.muster.provider.PlanException.Problem;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Judges the divisions that a user wrote out. Messages count rows from 1, which makes a row's number its group's. */
+/** Judges the divisions that a user wrote out. Messages count rows from 1, which makes a row's number its index. */
 record ManualDivisions(Gpu gpu, SmConstraints constraints, List<Division> rows) {
     private static final String KEY = "pdmux.manual_divisions";
 
-    void check(int groupCount) {
+    void check(int divisionCount) {
         List<Problem> problems = new ArrayList<>();
-        if (rows.size() != groupCount - 2) {
+        if (rows.size() != divisionCount - 2) {
             problems.add(new Problem(
                     KEY,
-                    "sm_group_num=" + groupCount + " needs " + (groupCount - 2) + " manual_divisions besides the two "
+                    "sm_group_num=" + divisionCount + " needs " + (divisionCount - 2) + " manual_divisions besides the two "
                             + "whole-GPU groups, but there are " + rows.size() + "; change the rows, or set "
                             + "sm_group_num to " + (rows.size() + 2)));
         }

@@ -32,7 +32,7 @@ public final class SmPartitioner implements StreamPartitioner {
             divide(gpu, constraints, request, plan);
         } else {
             ManualDivisions manual = new ManualDivisions(gpu, constraints, request.manualDivisions());
-            manual.check(request.groupCount());
+            manual.check(request.divisionCount());
             manual.rows().forEach(plan::division);
             manual.warnings().forEach(plan::warning);
         }
@@ -70,17 +70,17 @@ public final class SmPartitioner implements StreamPartitioner {
                             + constraints.multiple() + " and leaves decode " + MIN_DECODE_SMS
                             + "; give manual_divisions, or name a larger GPU");
         }
-        int asked = request.groupCount() - 2;
+        int asked = request.divisionCount() - 2;
         int count = Math.min(asked, possible.size());
         if (count < asked) {
-            plan.warning("sm_group_num=" + request.groupCount() + " asks for " + asked + " divisions, but " + gpu
+            plan.warning("sm_group_num=" + request.divisionCount() + " asks for " + asked + " divisions, but " + gpu
                     + " allows only " + count + "; set sm_group_num to " + (count + 2) + ", or give manual_divisions");
         }
         int step = possible.size() / count;
-        for (int group = 1; group <= count; group++) {
-            int prefill = possible.get((count - group) * step);
-            // The least batch for which clamp(batch * count / divisor, 1, count) reaches this group.
-            int threshold = group == 1 ? 1 : (int) Math.ceilDiv((long) group * request.decodeBatchDivisor(), count);
+        for (int index = 1; index <= count; index++) {
+            int prefill = possible.get((count - index) * step);
+            // The least batch for which clamp(batch * count / divisor, 1, count) reaches this index.
+            int threshold = index == 1 ? 1 : (int) Math.ceilDiv((long) index * request.decodeBatchDivisor(), count);
             plan.division(new Division(prefill, total - prefill, threshold));
         }
     }

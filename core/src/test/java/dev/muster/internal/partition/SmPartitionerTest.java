@@ -23,17 +23,17 @@ class SmPartitionerTest {
     }
 
     private static PartitionPlan manual(Division... rows) {
-        return plan(H100, PartitionRequest.builder().groupCount(rows.length + 2).manualDivisions(List.of(rows)));
+        return plan(H100, PartitionRequest.builder().divisionCount(rows.length + 2).manualDivisions(List.of(rows)));
     }
 
     @ParameterizedTest
     @CsvSource({"3, 36", "8, 36", "8, 1", "6, 7", "12, 100"})
-    void anAutomaticDivisionIsChosenInProportionToTheBatch(int groups, int divisor) {
+    void anAutomaticDivisionIsChosenInProportionToTheBatch(int count, int divisor) {
         PartitionPlan plan =
-                plan(H100, PartitionRequest.builder().groupCount(groups).decodeBatchDivisor(divisor));
-        int divisions = plan.groups().size() - 2;
+                plan(H100, PartitionRequest.builder().divisionCount(count).decodeBatchDivisor(divisor));
+        int divisions = plan.divisions().size() - 2;
         for (int batch = 1; batch < 200; batch++) {
-            assertThat(plan.chooseGroup(true, batch)).isEqualTo(Math.clamp(batch * divisions / divisor, 1, divisions));
+            assertThat(plan.chooseDivision(true, batch)).isEqualTo(Math.clamp(batch * divisions / divisor, 1, divisions));
         }
     }
 
@@ -41,9 +41,9 @@ class SmPartitionerTest {
     void aManualDivisionIsChosenByItsThreshold() {
         PartitionPlan plan = manual(new Division(112, 20, 3), new Division(96, 20, 5));
 
-        assertThat(IntStream.rangeClosed(0, 6).map(batch -> plan.chooseGroup(true, batch)))
+        assertThat(IntStream.rangeClosed(0, 6).map(batch -> plan.chooseDivision(true, batch)))
                 .containsExactly(0, 1, 1, 1, 1, 2, 2);
-        assertThat(plan.chooseGroup(false, 1)).isEqualTo(3);
+        assertThat(plan.chooseDivision(false, 1)).isEqualTo(3);
         assertThat(plan.warnings()).isEmpty();
     }
 
@@ -68,7 +68,7 @@ class SmPartitionerTest {
 
     @Test
     void warnsIfTheGpuHasFewerDivisionsThanAskedFor() {
-        assertThat(plan(H100, PartitionRequest.builder().groupCount(9)).warnings())
+        assertThat(plan(H100, PartitionRequest.builder().divisionCount(9)).warnings())
                 .singleElement()
                 .asString()
                 .contains("allows only 6", "set sm_group_num to 8");
@@ -88,7 +88,7 @@ class SmPartitionerTest {
     void aModelsNameGivesItsSmsAndConstraints(String model, int sms, int minimum, int multiple) {
         PartitionPlan plan = plan(Gpu.named(model).orElseThrow(), PartitionRequest.builder());
 
-        assertThat(plan.groups().getFirst().prefillSms()).isEqualTo(sms);
+        assertThat(plan.divisions().getFirst().prefillSms()).isEqualTo(sms);
         assertThat(plan.constraints()).isEqualTo(new SmConstraints(minimum, multiple));
     }
 }

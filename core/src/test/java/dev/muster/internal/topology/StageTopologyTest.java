@@ -31,9 +31,9 @@ class StageTopologyTest {
 
     @Test
     void aDerivedNameThatIsTakenGetsANumber() {
-        add(Stage.named("first").process("fused_a_b"));
-        add(Stage.named("a").process("p"));
-        add(Stage.named("b").process("q"));
+        add(Stage.builder("first").process("fused_a_b"));
+        add(Stage.builder("a").process("p"));
+        add(Stage.builder("b").process("q"));
         request.fuse(List.of("b", "a"));
 
         assertThat(names()).containsExactly("fused_a_b", "fused_a_b_2");
@@ -41,14 +41,14 @@ class StageTopologyTest {
 
     @Test
     void eachReplicaOfATpStageIsAGroupOnItsOwnGpus() {
-        add(Stage.named("think").tpSize(2).gpuIds(0, 1).memoryFraction(0.5));
-        add(Stage.named("io").process("io"));
+        add(Stage.builder("think").tpSize(2).gpuIds(0, 1).memoryFraction(0.5));
+        add(Stage.builder("io").process("io"));
         request.replicate("think", new Replicas(2, List.of(0, 1, 2, 1)));
         ProcessMap map = plan();
 
         assertThat(names()).containsExactly("io", "think@r0_tp0", "think@r0_tp1", "think@r1_tp0", "think@r1_tp1");
         assertThat(map.groups()).map(StageGroup::name).containsExactly("io", "think@r0", "think@r1");
-        assertThat(map.group("think", 4).ranks()).containsExactly(3, 4);
+        assertThat(map.group("think", 4).members()).containsExactly(3, 4);
         assertThat(map.gpus())
                 .containsExactly(
                         new GpuBudget(0, 0.5, List.of(1)),
@@ -59,7 +59,7 @@ class StageTopologyTest {
 
     @Test
     void replicasWithoutDevicesShareTheirStagesGpuAndBudget() {
-        add(Stage.named("talk").process("talk").gpuIds(3).memoryFraction(0.4));
+        add(Stage.builder("talk").process("talk").gpuIds(3).memoryFraction(0.4));
 
         request.replicate("talk", new Replicas(2, List.of()));
         assertThat(plan().gpus()).containsExactly(new GpuBudget(3, 0.8, List.of(0, 1)));
@@ -69,8 +69,8 @@ class StageTopologyTest {
 
     @Test
     void refusesReplicasThatDoNotFitTheirProcess() {
-        add(Stage.named("a").process("main").gpuIds(0));
-        add(Stage.named("t").tpSize(2).gpuIds(1, 2));
+        add(Stage.builder("a").process("main").gpuIds(0));
+        add(Stage.builder("t").tpSize(2).gpuIds(1, 2));
         request.replicate("a", new Replicas(2, List.of()))
                 .replicate("main", new Replicas(3, List.of(4, 5)))
                 .replicate("t", new Replicas(2, List.of(1, 2, 3, 3)));
@@ -81,9 +81,9 @@ class StageTopologyTest {
 
     @Test
     void aStageNeedsOneDifferentGpuForEachRank() {
-        add(Stage.named("one").process("p").gpuIds(0, 1));
-        add(Stage.named("short").tpSize(2).gpuIds(2));
-        add(Stage.named("twice").tpSize(2).gpuIds(3, 3));
+        add(Stage.builder("one").process("p").gpuIds(0, 1));
+        add(Stage.builder("short").tpSize(2).gpuIds(2));
+        add(Stage.builder("twice").tpSize(2).gpuIds(3, 3));
 
         assertThatThrownBy(this::plan).hasMessage("""
                 stage 'one' has tp_size=1 but gpu [0, 1]; give one id, or set tp_size to 2
@@ -93,8 +93,8 @@ class StageTopologyTest {
 
     @Test
     void fusingAnUnknownStageIsRefusedAndATpStageWarnedOf() {
-        add(Stage.named("encode").process("p"));
-        add(Stage.named("think").tpSize(2));
+        add(Stage.builder("encode").process("p"));
+        add(Stage.builder("think").tpSize(2));
 
         request.fuse(List.of("encode", "think"));
         assertThat(plan().warnings()).singleElement().asString().contains("'think' is not fused");
@@ -104,7 +104,7 @@ class StageTopologyTest {
 
     @Test
     void refusesTooManyProcessesBeforeMakingThem() {
-        add(Stage.named("wide").tpSize(1 << 20));
+        add(Stage.builder("wide").tpSize(1 << 20));
         request.replicate("wide", new Replicas(1 << 20, List.of()));
 
         assertThatThrownBy(this::plan).hasMessageContaining("above the limit of 1048576");
@@ -113,7 +113,7 @@ class StageTopologyTest {
     @Test
     void aLongChainOfFusedStagesIsOneProcess() {
         for (int i = 0; i < 10_000; i++) {
-            add(Stage.named("s" + i).process("p" + i));
+            add(Stage.builder("s" + i).process("p" + i));
             request.fuse(List.of("s" + i, "s" + Math.max(0, i - 1)));
         }
 

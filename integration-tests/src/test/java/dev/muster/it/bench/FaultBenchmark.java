@@ -114,7 +114,7 @@ public final class FaultBenchmark {
             switch (role) {
                 case "wait" -> {
                     IO.println("ready");
-                    if (rank.rank() == 0) {
+                    if (rank.worldRank() == 0) {
                         IO.readln();
                     }
                     world.barrier();

@@ -89,7 +89,7 @@ final class ScanBenchmark {
             cases.put("S and z, final state, block_fusion", () -> fused.scan(halves, Direction.FORWARD, s, z));
             double[] millis = time(cases, rank.world()::barrier);
 
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 System.out.printf("%n%-40s %9s%n", "two ranks, as threads", "ms");
                 int row = 0;
                 for (String name : cases.keySet()) {
@@ -133,7 +133,7 @@ final class ScanBenchmark {
         final Recurrence vectors;
 
         Shard(Rank rank, int steps) {
-            SplittableRandom random = new SplittableRandom(rank.rank());
+            SplittableRandom random = new SplittableRandom(rank.worldRank());
             long rows = (long) HEADS * steps * D;
             w = transitions(rank, random, rows);
             u = noise(rank, random, rows * D, 0.1);

@@ -25,8 +25,8 @@ class DeviceStreamFailureTest {
     void aPlainCallThrowsIfItsOwnWorkFails() {
         pair.run(rank -> {
             Communicator world = rank.world(CUDA);
-            Buffer buffer = rank.allocate(CUDA, DataType.FP32, 2 - rank.rank());
-            if (rank.rank() == 0) {
+            Buffer buffer = rank.allocate(CUDA, DataType.FP32, 2 - rank.worldRank());
+            if (rank.worldRank() == 0) {
                 world.send(buffer, 1);
             } else {
                 // The stand-in finds that the data does not fit only when its stream gets there.

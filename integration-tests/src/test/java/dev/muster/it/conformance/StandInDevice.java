@@ -49,7 +49,7 @@ public final class StandInDevice implements Device {
 
         @Override
         public Device open(RankContext rank) {
-            return new StandInDevice(Installed.cpu(DeviceProvider.class).open(rank), rank.rank());
+            return new StandInDevice(Installed.cpu(DeviceProvider.class).open(rank), rank.worldRank());
         }
     }
 

@@ -87,7 +87,7 @@ class MovementTest {
 
     /** Returns each member's left halo of the sequence 1, 2, 3, ... */
     private static List<int[]> leftHalos(Halo way, Sharding sharding, int steps) {
-        return Cases.world(sharding.members()).call(rank -> {
+        return Cases.world(sharding.memberCount()).call(rank -> {
             ContextParallel cp =
                     ContextParallel.builder(rank).settings(s -> s.halo(way)).build();
             int[] shard = Arrays.stream(Cases.positions(sharding, cp.rank()))
@@ -105,7 +105,7 @@ class MovementTest {
         Cases.world(2).run(rank -> {
             ContextParallel cp = ContextParallel.of(rank);
             Sharding sharding = Sharding.contiguous(4, 2);
-            Buffer shard = Buffer.wrap(new float[] {rank.rank(), 7});
+            Buffer shard = Buffer.wrap(new float[] {rank.worldRank(), 7});
             float[] all = new float[4];
             Buffer whole = Buffer.wrap(all);
 
@@ -204,7 +204,7 @@ class MovementTest {
         private int source(Chunk chunk, boolean left, int distance) {
             long position = (left ? chunk.start() : chunk.end()) + distance;
             long nearest = left ? chunk.start() : chunk.end() - 1;
-            boolean together = IntStream.rangeClosed(0, sharding.sequences())
+            boolean together = IntStream.rangeClosed(0, sharding.sequenceCount())
                     .mapToLong(sharding::sequenceStart)
                     .allMatch(edge -> (position < edge) == (nearest < edge));
             return chunk.length() > 0 && together ? (int) position : NONE;

@@ -45,7 +45,7 @@ final class Problem {
             w[row * dimension + row % dimension] += 0.95f;
         }
         u = noise(HEADS * length * size, 1);
-        initial = noise(sharding.sequences() * HEADS * size, 1);
+        initial = noise(sharding.sequenceCount() * HEADS * size, 1);
         states = noise(HEADS * positions.length * size, 100);
         last = noise(initial.length, 100);
     }
@@ -71,7 +71,7 @@ final class Problem {
     void check(Direction direction, Object context) {
         double[] all = new double[u.length];
         double[] ends = new double[last.length];
-        for (int sequence = 0; sequence < sharding.sequences(); sequence++) {
+        for (int sequence = 0; sequence < sharding.sequenceCount(); sequence++) {
             int from = (int) sharding.sequenceStart(sequence);
             int to = (int) sharding.sequenceStart(sequence + 1);
             for (int head = 0; head < HEADS; head++) {

@@ -122,7 +122,7 @@ class ScanTest {
                     int warm = allocations.get();
                     runLayer(cp, 40);
                     runLayer(cp, 23);
-                    assertThat(rank.rank() != 1 || warm > opened)
+                    assertThat(rank.worldRank() != 1 || warm > opened)
                             .as("allocations are counted")
                             .isTrue();
                     return allocations.get() - warm;

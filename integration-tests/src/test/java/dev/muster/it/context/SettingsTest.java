@@ -188,7 +188,7 @@ class SettingsTest {
                     ContextParallel cp = ContextParallel.builder(rank)
                             .settings(s -> s.allGather(allGather).halo(halo))
                             .build();
-                    if (rank.rank() == 0) {
+                    if (rank.worldRank() == 0) {
                         calls.clear();
                     }
                     Sharding sharding = Sharding.contiguous(4, 2);
@@ -207,7 +207,7 @@ class SettingsTest {
                 .size(Axis.ATTENTION_CP, 2)
                 .build();
         Simulation.of(plan).with(Cases.options().build()).run(rank -> {
-            int r = rank.rank();
+            int r = rank.worldRank();
             assertThat(ContextParallel.of(rank).group().members()).containsExactly(r % 2, r % 2 + 2);
             assertThat(ContextParallel.builder(rank)
                             .contiguous(2)

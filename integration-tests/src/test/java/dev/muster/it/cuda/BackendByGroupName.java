@@ -22,7 +22,7 @@ final class BackendByGroupName implements CollectiveProvider {
     }
 
     @Override
-    public boolean isWrapper() {
+    public boolean isChosenOnlyByName() {
         return true;
     }
 

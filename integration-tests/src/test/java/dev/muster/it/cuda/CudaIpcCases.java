@@ -36,7 +36,7 @@ class CudaIpcCases extends GpuCases {
         world(2).run(rank -> {
             Communicator group = rank.world(CUDA);
             try (Engine engine = new Engine(rank)) {
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     group.on(engine.stream()).barrier();
                     together.await();
                     engine.synchronize();
@@ -60,7 +60,7 @@ class CudaIpcCases extends GpuCases {
             try (Engine engine = new Engine(rank)) {
                 together.await();
                 Communicator group = rank.world(CUDA);
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     group.on(engine.stream()).barrier();
                     engine.synchronize();
                     CommunicationException failure = assertThatExceptionOfType(CommunicationException.class)
@@ -94,9 +94,9 @@ class CudaIpcCases extends GpuCases {
         world(2).run(rank -> {
             Floats floats = new Floats(rank);
             Communicator group = rank.world(CUDA);
-            Buffer values = floats.allocate(100, i -> rank.rank() == 0 ? i : 0);
+            Buffer values = floats.allocate(100, i -> rank.worldRank() == 0 ? i : 0);
             Buffer reply = floats.allocate(100, _ -> 0);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 Batch batch = new Batch().receive(reply, 1);
                 IntStream.range(0, 100).forEach(i -> batch.send(values, i, 1, 1));
                 group.exchange(batch);
@@ -113,7 +113,7 @@ class CudaIpcCases extends GpuCases {
         world(3).run(rank -> {
             Device device = rank.device(CUDA);
             byte[] noise = new byte[4000];
-            new SplittableRandom(rank.rank()).nextBytes(noise);
+            new SplittableRandom(rank.worldRank()).nextBytes(noise);
             // No element of any width is then a NaN or an infinity, whose products would be NaNs.
             IntStream.range(0, noise.length / 2).forEach(i -> noise[2 * i + 1] &= (byte) 0xBF);
             for (DataType type : DataType.values()) {

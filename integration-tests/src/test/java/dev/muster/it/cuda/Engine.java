@@ -67,10 +67,10 @@ final class Engine implements AutoCloseable {
     Engine(Rank rank) {
         Device device = rank.device(MemoryKind.CUDA);
         String[] ordinals = System.getenv()
-                .getOrDefault("MUSTER_CUDA_DEVICES", "" + rank.rank())
+                .getOrDefault("MUSTER_CUDA_DEVICES", "" + rank.worldRank())
                 .split(",", -1);
         CUcontext context = new CUcontext();
-        check(cuDeviceGet(gpu, Integer.parseInt(ordinals[rank.rank() % ordinals.length])));
+        check(cuDeviceGet(gpu, Integer.parseInt(ordinals[rank.worldRank() % ordinals.length])));
         check(cuDevicePrimaryCtxRetain(context, gpu));
         check(cuCtxPushCurrent(context));
         check(cuStreamCreate(stream, CU_STREAM_NON_BLOCKING));

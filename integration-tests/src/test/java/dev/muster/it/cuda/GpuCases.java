@@ -39,7 +39,7 @@ abstract class GpuCases {
         world(3).run(rank -> {
             Floats floats = new Floats(rank);
             Communicator group = rank.world(CUDA);
-            int self = rank.rank();
+            int self = rank.worldRank();
             Buffer small = floats.allocate(5, _ -> 0);
             Buffer large = floats.allocate(LARGE, _ -> 0);
             Buffer gathered = floats.allocate(15, _ -> 0);
@@ -79,7 +79,7 @@ abstract class GpuCases {
             try (Engine engine = new Engine(rank);
                     Communicator group = rank.world(CUDA)) {
                 long context = Engine.currentContext();
-                Buffer own = floats.write(engine.allocate(LARGE, rank.rank() == 1), i -> i + rank.rank());
+                Buffer own = floats.write(engine.allocate(LARGE, rank.worldRank() == 1), i -> i + rank.worldRank());
                 together.await();
                 group.register(own);
                 group.on(engine.stream()).allReduce(own, own, SUM);
@@ -100,7 +100,7 @@ abstract class GpuCases {
                 Communicator group = rank.world(CUDA);
                 for (int step = 0; step < 20; step++) {
                     Callable<Long> work = () -> {
-                        try (Buffer values = floats.allocate(999, i -> i + rank.rank())) {
+                        try (Buffer values = floats.allocate(999, i -> i + rank.worldRank())) {
                             group.allReduce(values, values, SUM);
                             floats.expect(values, i -> 2 * i + 1);
                         }
@@ -122,7 +122,7 @@ abstract class GpuCases {
             Buffer sum = floats.allocate(LARGE, _ -> 0);
             group.register(source);
             for (int step = 0; step < 5; step++) {
-                group.allReduce(floats.write(source, i -> i + rank.rank()), sum, SUM);
+                group.allReduce(floats.write(source, i -> i + rank.worldRank()), sum, SUM);
                 floats.write(source, _ -> -1);
                 floats.expect(sum, i -> 2 * i + 1);
             }

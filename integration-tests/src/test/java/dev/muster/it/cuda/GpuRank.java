@@ -56,7 +56,7 @@ final class GpuRank {
 
     private static void hosts(Rank rank) {
         Floats floats = new Floats(rank);
-        int self = rank.rank();
+        int self = rank.worldRank();
         Buffer values = floats.allocate(50_000, i -> i + self);
         DeviceStream stream = floats.device().newStream();
         Communicator within = rank.group("within", List.of(self & 2, self | 1), CUDA);
@@ -73,7 +73,7 @@ final class GpuRank {
         Buffer values = rank.allocate(CUDA, DataType.FP32, 100_000);
         rank.world(CUDA).register(values);
         rank.world(CUDA).allReduce(values, values, ReduceOp.SUM);
-        if (rank.rank() == rank.worldSize() - 1) {
+        if (rank.worldRank() == rank.worldSize() - 1) {
             Runtime.getRuntime().halt(9);
         }
         CommunicationException failure = assertThatExceptionOfType(CommunicationException.class)

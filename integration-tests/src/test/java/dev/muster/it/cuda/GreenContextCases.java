@@ -14,7 +14,7 @@ import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import dev.muster.partition.Division;
 import dev.muster.partition.Gpu;
-import dev.muster.partition.StreamGroup;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.UnavailableException;
 import java.util.List;
 import java.util.Set;
@@ -37,7 +37,7 @@ class GreenContextCases {
         return Plan.builder()
                 .worldSize(ranks)
                 .gpu(gpu)
-                .partitions(request -> request.groupCount(divisions.length + 2).manualDivisions(List.of(divisions)))
+                .partitions(request -> request.divisionCount(divisions.length + 2).manualDivisions(List.of(divisions)))
                 .build();
     }
 
@@ -50,19 +50,19 @@ class GreenContextCases {
     @Test
     void eachSideRunsOnAsManySmsAsItWasGrantedAndOnNoneOfTheOthers() {
         Simulation.of(plan(1)).run(rank -> {
-            List<StreamGroup> groups = rank.partitions(CUDA).groups();
+            List<DivisionStreams> all = rank.partitions(CUDA).divisions();
             int blocks = 8 * gpu.smCount();
             try (Engine _ = new Engine(rank);
                     SmSurvey survey = new SmSurvey(rank.device(CUDA))) {
-                assertThat(survey.smsOf(groups.getFirst().prefill(), blocks)).hasSize(gpu.smCount());
-                for (StreamGroup group : groups.subList(1, groups.size() - 1)) {
-                    Set<Integer> prefill = survey.smsOf(group.prefill(), blocks);
-                    Set<Integer> decode = survey.smsOf(group.decode(), blocks);
+                assertThat(survey.smsOf(all.getFirst().prefill(), blocks)).hasSize(gpu.smCount());
+                for (DivisionStreams division : all.subList(1, all.size() - 1)) {
+                    Set<Integer> prefill = survey.smsOf(division.prefill(), blocks);
+                    Set<Integer> decode = survey.smsOf(division.decode(), blocks);
                     System.out.printf(
                             "granted %d and %d SMs; prefill ran on %s, decode on %s%n",
-                            group.prefillSms(), group.decodeSms(), prefill, decode);
-                    assertThat(prefill).hasSize(group.prefillSms()).doesNotContainAnyElementsOf(decode);
-                    assertThat(decode).hasSize(group.decodeSms());
+                            division.prefillSms(), division.decodeSms(), prefill, decode);
+                    assertThat(prefill).hasSize(division.prefillSms()).doesNotContainAnyElementsOf(decode);
+                    assertThat(decode).hasSize(division.decodeSms());
                 }
             }
         });
@@ -73,7 +73,7 @@ class GreenContextCases {
         collectivesFollowASwitch(JoinOptions.builder().backend("cuda-ipc"));
     }
 
-    /** Each group doubles both buffers, and each side takes the one that the other side had before the switch. */
+    /** Each division doubles both buffers, and each side takes the one that the other side had before the switch. */
     private void collectivesFollowASwitch(JoinOptions.Builder options) {
         CyclicBarrier together = new CyclicBarrier(2);
         Simulation.of(plan(2)).with(options.build()).run(rank -> {
@@ -84,11 +84,11 @@ class GreenContextCases {
             List<Buffer> buffers = List.of(floats.allocate(50_000, i -> i), floats.allocate(50_000, i -> -i));
             together.await();
             for (int index = 0; index < 4; index++) {
-                StreamGroup group = partitions.switchTo(index);
+                DivisionStreams division = partitions.switchTo(index);
                 Buffer first = buffers.get(index % 2);
                 Buffer second = buffers.get(1 - index % 2);
-                prefill.on(group.prefill()).allReduce(first, first, SUM);
-                decode.on(group.decode()).allReduce(second, second, SUM);
+                prefill.on(division.prefill()).allReduce(first, first, SUM);
+                decode.on(division.decode()).allReduce(second, second, SUM);
             }
             prefill.synchronize();
             decode.synchronize();
@@ -135,8 +135,8 @@ class GreenContextCases {
         @CsvSource({"1, 1", "55, 53", "60, 20", "100, 4", "97, 9"})
         void theCountsAreThoseThatTheHostSimulates(int prefill, int decode) {
             Simulation.of(plan(gpu, 1, new Division(prefill, decode, 1))).run(rank -> {
-                StreamGroup real = rank.partitions(CUDA).groups().get(1);
-                StreamGroup simulated = rank.partitions().groups().get(1);
+                DivisionStreams real = rank.partitions(CUDA).divisions().get(1);
+                DivisionStreams simulated = rank.partitions().divisions().get(1);
                 System.out.printf("%d and %d become %d and %d%n", prefill, decode, real.prefillSms(), real.decodeSms());
 
                 assertThat(List.of(real.prefillSms(), real.decodeSms()))

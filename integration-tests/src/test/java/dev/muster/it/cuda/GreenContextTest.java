@@ -60,7 +60,7 @@ class GreenContextTest {
             assertThatExceptionOfType(UnavailableException.class)
                     .isThrownBy(() -> rank.partitions(CUDA))
                     .withMessageContainingAll("there is no libcuda.so.1 at " + empty, "install an NVIDIA driver");
-            assertThat(rank.partitions().groups()).hasSize(3);
+            assertThat(rank.partitions().divisions()).hasSize(3);
         });
     }
 }

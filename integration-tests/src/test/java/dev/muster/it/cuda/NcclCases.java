@@ -36,7 +36,7 @@ class NcclCases extends GpuCases {
                 together.await();
                 Communicator group = rank.world(CUDA);
                 group.barrier();
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     group.on(engine.stream()).barrier();
                     engine.synchronize();
                     assertThat(failure(group::check).reason()).isEqualTo(Reason.TIMEOUT);
@@ -68,7 +68,7 @@ class NcclCases extends GpuCases {
             group.allReduce(values, values, SUM);
             floats.expect(values, i -> 2 * i);
 
-            Buffer part = values.slice(0, 100L * (rank.rank() + 1));
+            Buffer part = values.slice(0, 100L * (rank.worldRank() + 1));
             CommunicationException failure = failure(() -> group.allReduce(part, part, SUM));
 
             assertThat(failure.reason()).isEqualTo(Reason.MISMATCH);
@@ -89,7 +89,7 @@ class NcclCases extends GpuCases {
                     Floats floats = new Floats(rank);
                     Communicator ipc = rank.group("cuda-ipc", List.of(0, 1), CUDA);
                     Communicator nccl = rank.group("nccl", List.of(1, 0), CUDA);
-                    Buffer values = floats.allocate(LARGE, i -> i + rank.rank());
+                    Buffer values = floats.allocate(LARGE, i -> i + rank.worldRank());
                     DeviceStream stream = floats.device().newStream();
                     ipc.register(values);
                     nccl.allReduce(values, values, SUM);

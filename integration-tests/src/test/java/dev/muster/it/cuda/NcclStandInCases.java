@@ -45,7 +45,7 @@ class NcclStandInCases {
         Simulation.of(2).with(NCCL).run(rank -> {
             Communicator group = rank.world(CUDA);
             group.barrier();
-            if (rank.rank() == 1) {
+            if (rank.worldRank() == 1) {
                 together.await();
                 group.abort();
                 return;
@@ -124,7 +124,7 @@ class NcclStandInCases {
             JoinOptions hasty = NCCL.toBuilder().timeout(Duration.ofSeconds(2)).build();
             CyclicBarrier together = new CyclicBarrier(2);
             Simulation.of(2).with(hasty).run(rank -> {
-                Buffer values = new Floats(rank).allocate(100 * (rank.rank() + 1), i -> i);
+                Buffer values = new Floats(rank).allocate(100 * (rank.worldRank() + 1), i -> i);
                 together.await();
                 Communicator group = rank.world(CUDA);
                 NcclCases.failure(() -> group.allReduce(values, values, SUM));

@@ -26,7 +26,7 @@ import dev.muster.mapping.RankMap;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceProvider;
 import dev.muster.memory.MemoryKind;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -79,7 +79,7 @@ class MusterModuleTest {
     void noGroupFormsUntilItIsInjected() {
         // Rank 1 asks for nothing, so a group that rank 0 formed would fail.
         Simulation.of(Plan.builder().worldSize(2).build()).run(rank -> {
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 Injector injector = Guice.createInjector(Stage.PRODUCTION, MusterModule.of(rank));
                 assertThat(injector.getInstance(Rank.class)).isSameAs(rank);
             }
@@ -99,7 +99,7 @@ class MusterModuleTest {
 
     private int joinAs(int number, Path file) {
         JoinOptions options =
-                JoinOptions.builder().rank(number, 2).rendezvous(directory).build();
+                JoinOptions.builder().worldRank(number, 2).rendezvous(directory).build();
         Injector injector = Guice.createInjector(Modules.override(MusterModule.of(file))
                 .with(binder -> binder.bind(JoinOptions.class).toInstance(options)));
         try (Rank rank = injector.getInstance(Rank.class)) {
@@ -153,9 +153,9 @@ class MusterModuleTest {
         return Files.writeString(directory.resolve("deployment.yaml"), "cluster: {world_size: " + ranks + "}");
     }
 
-    private static Module adding(Provider provider) {
+    private static Module adding(MusterProvider provider) {
         return binder ->
-                Multibinder.newSetBinder(binder, Provider.class).addBinding().toInstance(provider);
+                Multibinder.newSetBinder(binder, MusterProvider.class).addBinding().toInstance(provider);
     }
 
     private static final class OnGpuFive implements Mapping {

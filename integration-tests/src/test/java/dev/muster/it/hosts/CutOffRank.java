@@ -49,7 +49,7 @@ final class CutOffRank {
         int number;
         Report report;
         try (Rank rank = joinInHaste()) {
-            number = rank.rank();
+            number = rank.worldRank();
             report = reduceUntilFailure(rank, directory);
         }
         report.write(report(directory, number));
@@ -60,17 +60,17 @@ final class CutOffRank {
         try (Rank patient = Muster.join()) {
             patient.world().barrier();
             return Muster.join(
-                    JoinOptions.builder().world("hasty").timeout(DEADLINE).build());
+                    JoinOptions.builder().worldName("hasty").timeout(DEADLINE).build());
         }
     }
 
     private static Report reduceUntilFailure(Rank rank, Path directory) throws IOException {
-        int first = rank.rank() / 2 * 2;
+        int first = rank.worldRank() / 2 * 2;
         Communicator inside = rank.group("inside", List.of(first, first + 1));
         Communicator across = rank.world();
         Buffer values = rank.allocate(DataType.BF16, 1 << 18);
         across.allReduce(values, values, ReduceOp.SUM);
-        Files.createFile(running(directory, rank.rank()));
+        Files.createFile(running(directory, rank.worldRank()));
         while (true) {
             long start = System.nanoTime();
             try {

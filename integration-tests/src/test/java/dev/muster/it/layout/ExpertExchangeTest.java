@@ -143,7 +143,7 @@ class ExpertExchangeTest {
             Routing routing = exchange.route(new int[] {0, 1}, 1);
             Buffer one = Buffer.wrap(new float[HIDDEN]);
             Buffer many = Buffer.wrap(new float[99]);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 assertThatIllegalArgumentException()
                         .isThrownBy(() -> exchange.route(new int[] {0, 1, 2, 4}, 2))
                         .withMessageContaining("row 1 chooses expert 4");
@@ -232,7 +232,7 @@ class ExpertExchangeTest {
             List<Tokens> all = IntStream.range(0, rank.mapping().size(Axis.MOE_EP))
                     .mapToObj(member -> new Tokens(member, step, experts, topK))
                     .toList();
-            own = all.get(rank.mapping().index(Axis.MOE_EP, rank.rank()));
+            own = all.get(rank.mapping().index(Axis.MOE_EP, rank.worldRank()));
             DoubleStream.Builder products = DoubleStream.builder();
             for (int local = 0; local < exchange.localExperts(); local++) {
                 int expert = exchange.firstExpert() + local;

@@ -114,7 +114,7 @@ class TokenLayoutTest {
             }
         };
 
-        Simulation.of(Plan.builder().worldSize(6).mappingProvider(shuffled).build())
+        Simulation.of(Plan.builder().worldSize(6).mappingPlanner(shuffled).build())
                 .run(rank -> roundTrip(new Rows(rank, MemoryKind.HOST, FP32), DENSE_TP, new int[] {3, 5, 1}, false));
     }
 
@@ -173,11 +173,11 @@ class TokenLayoutTest {
             TokenLayouts layouts = layouts(rank);
 
             assertThatIllegalArgumentException()
-                    .isThrownBy(() -> layouts.exchangeCounts(rank.rank() == 3 ? 5 : 4))
+                    .isThrownBy(() -> layouts.exchangeCounts(rank.worldRank() == 3 ? 5 : 4))
                     .withMessageContaining("[2, 3]")
                     .withMessageContaining("[4, 5]");
             assertThatIllegalArgumentException()
-                    .isThrownBy(() -> layouts.exchangeCounts(rank.rank() < 2 ? 1 : -1))
+                    .isThrownBy(() -> layouts.exchangeCounts(rank.worldRank() < 2 ? 1 : -1))
                     .withMessageContaining("-1 rows");
             assertThat(layouts.exchangeCounts(3).rows(DENSE_TP, 0)).isEqualTo(6);
         });
@@ -190,7 +190,7 @@ class TokenLayoutTest {
             TokenLayout dense = layouts.layout(DENSE_TP);
             TokenCounts counts = TokenCounts.of(rank.mapping(), 1, 1);
             Buffer large = Buffer.wrap(new float[2 * HIDDEN]);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 TokenCounts foreign =
                         TokenCounts.of(plan(2, 2, 1, DENSE_TP, 2).mapping().orElseThrow(), 2);
                 assertThatIllegalArgumentException()
@@ -221,7 +221,7 @@ class TokenLayoutTest {
     private static void roundTrip(Rows rows, Axis axis, int[] shardRows, boolean enqueued) {
         Rank rank = rows.rank();
         RankMap mapping = rank.mapping();
-        int self = rank.rank();
+        int self = rank.worldRank();
         List<List<Integer>> owned = deal(mapping, shardRows);
         List<Integer> shard = held(mapping.group(ATTENTION_TP, self), owned);
         List<Integer> held = held(mapping.group(axis, self), owned);

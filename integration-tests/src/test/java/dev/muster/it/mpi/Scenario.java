@@ -31,7 +31,7 @@ enum Scenario {
             try (Rank rank = Muster.join()) {
                 assertThat(Natives.signalHandlers()).isEqualTo(handlers);
                 sum(rank.world(), "cpu");
-                try (Rank other = Muster.join(onMpi().world("other").build())) {
+                try (Rank other = Muster.join(onMpi().worldName("other").build())) {
                     sum(other.world(), "mpi");
                     sum(rank.world(), "cpu");
                 }
@@ -98,13 +98,13 @@ enum Scenario {
         @Override
         void run() {
             try (Rank rank = Muster.join(onMpi().rendezvous(Path.of("meeting")).build())) {
-                if (rank.rank() > 0) {
+                if (rank.worldRank() > 0) {
                     assertThatExceptionOfType(UnavailableException.class)
                             .isThrownBy(() -> rank.group("early", List.of(1, 2)))
                             .withMessageContaining("MPI starts on all its 3 processes together");
                 }
                 sum(rank.world(), "mpi");
-                if (rank.rank() > 0) {
+                if (rank.worldRank() > 0) {
                     sum(rank.group("late", List.of(1, 2)), "mpi");
                 }
             }
@@ -205,9 +205,9 @@ enum Scenario {
     private static void outliveRankZero() throws IOException, InterruptedException {
         try (Rank rank = Muster.join(onMpi().build())) {
             sum(rank.world(), "mpi");
-            if (rank.rank() > 0) {
+            if (rank.worldRank() > 0) {
                 awaitFile("rank-0-closed");
-                fails(Reason.PEER_CLOSED, () -> rank.group("with rank 0", List.of(0, rank.rank())));
+                fails(Reason.PEER_CLOSED, () -> rank.group("with rank 0", List.of(0, rank.worldRank())));
                 sum(rank.group("without rank 0", List.of(2, 1)), "mpi");
                 return;
             }

@@ -74,7 +74,7 @@ class HostedStoreTest {
         for (String world : List.of("first", "second")) {
             for (int rank : List.of(0, 1)) {
                 joining.add(inBackground(
-                        () -> Muster.join(job.options(rank).world(world).build())));
+                        () -> Muster.join(job.options(rank).worldName(world).build())));
             }
         }
         List<Rank> ranks = PlainJob.await(joining);
@@ -93,7 +93,7 @@ class HostedStoreTest {
     @Test
     void aThreadThatWaitsForOneGroupDoesNotHoldUpAnother() throws Exception {
         new PlainJob(2).run(rank -> {
-            Future<Communicator> slow = rank.rank() == 0 ? inBackground(rank::world) : null;
+            Future<Communicator> slow = rank.worldRank() == 0 ? inBackground(rank::world) : null;
             for (int i = 0; i < 3; i++) {
                 try (Communicator quick = rank.group("quick", List.of(1, 0))) {
                     assertWorks(quick);
@@ -107,7 +107,7 @@ class HostedStoreTest {
     void anInterruptedRankStillTellsItsPeers() throws Exception {
         CountDownLatch failed = new CountDownLatch(1);
         new PlainJob(2).run(rank -> {
-            if (rank.rank() == 1) {
+            if (rank.worldRank() == 1) {
                 Thread.currentThread().interrupt();
                 assertFails(rank::world, Reason.INTERRUPTED, 1);
                 assertThat(Thread.interrupted()).isTrue();

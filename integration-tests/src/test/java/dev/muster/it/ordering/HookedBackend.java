@@ -8,7 +8,7 @@ import dev.muster.JoinOptions;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.cpu.internal.collective.CpuProvider;
 import dev.muster.cpu.internal.device.HostDeviceProvider;
-import dev.muster.provider.Provider;
+import dev.muster.provider.MusterProvider;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.classfile.ClassFile;
@@ -39,9 +39,9 @@ final class HookedBackend extends ClassLoader {
                 hooked(CpuProvider.class));
     }
 
-    private Provider hooked(Class<? extends Provider> type) throws ReflectiveOperationException {
+    private MusterProvider hooked(Class<? extends MusterProvider> type) throws ReflectiveOperationException {
         return loadClass(type.getName())
-                .asSubclass(Provider.class)
+                .asSubclass(MusterProvider.class)
                 .getConstructor()
                 .newInstance();
     }

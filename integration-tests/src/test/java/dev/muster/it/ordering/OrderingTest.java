@@ -113,7 +113,7 @@ class OrderingTest {
     /** Trials reach their buffers through the device, so the program's own reads and writes are seen too. */
     private Set<String> racesOfRandomCalls(WeakMemory memory, int calls) throws ReflectiveOperationException {
         simulation(memory).run(rank -> {
-            Communicator world = new Processor(memory, rank.rank()).formWorld(rank);
+            Communicator world = new Processor(memory, rank.worldRank()).formWorld(rank);
             Groups.play(rank, world, Script.random(calls, 64 << 10), 1);
         });
         return memory.races();
@@ -121,8 +121,8 @@ class OrderingTest {
 
     private Set<String> racesOfAnAbort(WeakMemory memory) throws ReflectiveOperationException {
         simulation(memory).run(rank -> {
-            Communicator world = new Processor(memory, rank.rank()).formWorld(rank);
-            if (rank.rank() == 0) {
+            Communicator world = new Processor(memory, rank.worldRank()).formWorld(rank);
+            if (rank.worldRank() == 0) {
                 world.abort();
             }
             assertThatExceptionOfType(CommunicationException.class).isThrownBy(world::barrier);
@@ -145,7 +145,7 @@ class OrderingTest {
         });
         return simulation(memory)
                 .call(rank -> {
-                    if (rank.rank() == 1) {
+                    if (rank.worldRank() == 1) {
                         return borrow(reader.formWorld(rank), loan);
                     }
                     lenderThread.complete(Thread.currentThread());

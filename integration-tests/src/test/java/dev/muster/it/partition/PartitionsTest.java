@@ -21,7 +21,7 @@ import dev.muster.partition.Division;
 import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.PartitionedStreamsProvider;
-import dev.muster.partition.StreamGroup;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.Availability;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Settings;
@@ -54,8 +54,8 @@ class PartitionsTest {
         Simulation.of(plan(gpu, new Division(prefill, decode, 1))).run(rank -> {
             int all = rank.partitions().plan().gpu().smCount();
 
-            assertThat(rank.partitions().groups())
-                    .map(group -> List.of(group.prefillSms(), group.decodeSms()))
+            assertThat(rank.partitions().divisions())
+                    .map(division -> List.of(division.prefillSms(), division.decodeSms()))
                     .containsExactly(List.of(all, 0), List.of(grantedPrefill, grantedDecode), List.of(0, all));
         });
     }
@@ -75,9 +75,9 @@ class PartitionsTest {
                 .call(rank -> {
                     assertThat(rank.partitions()).isSameAs(rank.partitions());
                     assertThat(rank.partitions().current())
-                            .isSameAs(rank.partitions().groups().getFirst());
-                    return rank.partitions().groups().stream()
-                            .flatMap(group -> Stream.of(group.prefill(), group.decode()))
+                            .isSameAs(rank.partitions().divisions().getFirst());
+                    return rank.partitions().divisions().stream()
+                            .flatMap(division -> Stream.of(division.prefill(), division.decode()))
                             .toList();
                 })
                 .getFirst();
@@ -89,15 +89,15 @@ class PartitionsTest {
     @Test
     void prefillAndDecodeRunAtOnce() {
         Simulation.of(PLAN).run(rank -> {
-            StreamGroup group = rank.partitions().switchTo(1);
+            DivisionStreams division = rank.partitions().switchTo(1);
             Semaphore decoded = new Semaphore(0);
-            group.prefill().enqueue(decoded::acquireUninterruptibly);
-            assertThat(group.prefill().isIdle()).isFalse();
+            division.prefill().enqueue(decoded::acquireUninterruptibly);
+            assertThat(division.prefill().isIdle()).isFalse();
 
-            group.decode().enqueue(decoded::release);
+            division.decode().enqueue(decoded::release);
             rank.partitions().synchronize();
 
-            assertThat(group.prefill().isIdle()).isTrue();
+            assertThat(division.prefill().isIdle()).isTrue();
         });
     }
 
@@ -108,14 +108,14 @@ class PartitionsTest {
             Partitions partitions = rank.partitions();
             List<String> order = new CopyOnWriteArrayList<>();
             Semaphore gate = new Semaphore(0);
-            StreamGroup old = partitions.switchTo(1);
+            DivisionStreams old = partitions.switchTo(1);
             (prefillIsBusy ? old.prefill() : old.decode()).enqueue(() -> {
                 gate.acquireUninterruptibly();
                 order.add("old");
             });
 
             partitions.switchTo(3);
-            StreamGroup next = partitions.switchTo(2);
+            DivisionStreams next = partitions.switchTo(2);
             next.prefill().enqueue(() -> order.add("new"));
             next.decode().enqueue(() -> order.add("new"));
             // Gives streams that are not held back the chance to show it.
@@ -186,10 +186,10 @@ class PartitionsTest {
     @Test
     void theProviderIsChosenByKindOfMemory() {
         Simulation.of(PLAN).with(cuda(Availability.available(), 132)).run(rank -> {
-            assertThat(rank.partitions(MemoryKind.CUDA).groups())
-                    .allMatch(group -> group.decode().kind() == MemoryKind.CUDA);
-            assertThat(rank.partitions().groups())
-                    .allMatch(group -> group.decode().kind() == MemoryKind.HOST);
+            assertThat(rank.partitions(MemoryKind.CUDA).divisions())
+                    .allMatch(division -> division.decode().kind() == MemoryKind.CUDA);
+            assertThat(rank.partitions().divisions())
+                    .allMatch(division -> division.decode().kind() == MemoryKind.HOST);
         });
     }
 
@@ -224,8 +224,8 @@ class PartitionsTest {
 
     private record ExactGpu(Device device, int smCount) implements PartitionedStreams {
         @Override
-        public StreamGroup split(int prefillSms, int decodeSms) {
-            return new StreamGroup(device.newStream(), prefillSms, device.newStream(), decodeSms);
+        public DivisionStreams split(int prefillSms, int decodeSms) {
+            return new DivisionStreams(device.newStream(), prefillSms, device.newStream(), decodeSms);
         }
 
         @Override
@@ -235,7 +235,7 @@ class PartitionsTest {
     private static Plan plan(String gpu, Division... rows) {
         return Plan.builder()
                 .gpu(gpu)
-                .partitions(request -> request.groupCount(rows.length + 2).manualDivisions(List.of(rows)))
+                .partitions(request -> request.divisionCount(rows.length + 2).manualDivisions(List.of(rows)))
                 .build();
     }
 }

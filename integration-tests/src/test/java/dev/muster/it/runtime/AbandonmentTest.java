@@ -22,7 +22,7 @@ class AbandonmentTest {
         CountDownLatch interrupted = new CountDownLatch(1);
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 FutureTask<Boolean> sleeper = new FutureTask<>(() -> {
                     assertFails(() -> world.receiveMessage(1), Reason.INTERRUPTED, 0);
                     return Thread.interrupted();
@@ -41,7 +41,7 @@ class AbandonmentTest {
         CountDownLatch closed = new CountDownLatch(1);
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 FutureTask<Void> waiter = new FutureTask<>(() -> assertFails(world::barrier, Reason.ABORTED, 0), null);
                 Threads.startAndAwaitSleep(waiter);
                 rank.close();
@@ -57,7 +57,7 @@ class AbandonmentTest {
         CountDownLatch closed = new CountDownLatch(2);
         Simulation.of(3).run(rank -> {
             Communicator world = rank.world();
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 closed.await();
                 assertFails(() -> world.receive(Buffer.wrap(new int[1]), 2), Reason.PEER_CLOSED, 2);
             }
@@ -71,15 +71,15 @@ class AbandonmentTest {
         CountDownLatch noticed = new CountDownLatch(1);
         Simulation.of(4).run(rank -> {
             Communicator world = rank.world();
-            if (rank.rank() == 1) {
+            if (rank.worldRank() == 1) {
                 assertThat(world.receiveMessage(0)).isEmpty();
                 noticed.countDown();
-            } else if (rank.rank() > 1) {
-                int peer = rank.rank() ^ 1;
-                int[] values = {rank.rank(), 0};
+            } else if (rank.worldRank() > 1) {
+                int peer = rank.worldRank() ^ 1;
+                int[] values = {rank.worldRank(), 0};
                 Buffer buffer = Buffer.wrap(values);
                 noticed.await();
-                Thread.sleep(rank.rank() == 3 ? 20 : 0);
+                Thread.sleep(rank.worldRank() == 3 ? 20 : 0);
                 world.exchange(new Batch().send(buffer, 0, 1, peer).receive(buffer, 1, 1, peer));
                 assertThat(values[1]).isEqualTo(peer);
                 assertFails(() -> world.send(buffer, 1), Reason.PEER_CLOSED, 0);
@@ -97,7 +97,7 @@ class AbandonmentTest {
                 Buffer buffer = Buffer.wrap(arena.allocate(4 << 20), FP32);
                 call = new FutureTask<>(
                         () -> assertFails(() -> world.allReduce(buffer, buffer, SUM), Reason.BACKEND, 0), null);
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     Threads.startAndAwaitSleep(call);
                 } else {
                     closed.await();
@@ -117,7 +117,7 @@ class AbandonmentTest {
             Buffer buffer = rank.allocate(FP32, 1 << 20);
             FutureTask<Void> call = new FutureTask<>(
                     () -> assertFails(() -> world.allReduce(buffer, buffer, SUM), Reason.BACKEND, 0), null);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 Threads.startAndAwaitSleep(call);
                 buffer.close();
                 closed.countDown();
@@ -136,7 +136,7 @@ class AbandonmentTest {
             for (int round = 0; round < 50; round++) {
                 try (Communicator world = rank.world()) {
                     world.allReduce(buffer, 0, buffer, 0, round % 2 == 0 ? 1 : 4096, SUM);
-                    if (rank.rank() == 2) {
+                    if (rank.worldRank() == 2) {
                         world.abort();
                     }
                     assertFails(world::barrier, Reason.ABORTED, 2);

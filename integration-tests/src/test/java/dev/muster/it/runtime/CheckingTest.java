@@ -77,7 +77,7 @@ class CheckingTest {
         run(
                 kind,
                 (rank, group, from, to) -> assertFails(
-                                () -> group.allReduce(from, 0, to, 0, rank.rank() == 1 ? 200 : 100, SUM),
+                                () -> group.allReduce(from, 0, to, 0, rank.worldRank() == 1 ? 200 : 100, SUM),
                                 Reason.MISMATCH,
                                 1)
                         .hasMessageContainingAll("rank 2 called all-reduce(100 ", "rank 1 called all-reduce(200 "));
@@ -89,11 +89,11 @@ class CheckingTest {
         run(
                 kind,
                 (rank, group, from, _) -> assertFails(
-                                rank.rank() == 1 ? group::barrier : () -> group.broadcast(from, 0), Reason.MISMATCH, 1)
+                                rank.worldRank() == 1 ? group::barrier : () -> group.broadcast(from, 0), Reason.MISMATCH, 1)
                         .hasMessageContainingAll("called broadcast(", "called barrier"));
         run(
                 kind,
-                (rank, group, from, _) -> assertFails(() -> group.broadcast(from, rank.rank() % 2), Reason.MISMATCH, 1)
+                (rank, group, from, _) -> assertFails(() -> group.broadcast(from, rank.worldRank() % 2), Reason.MISMATCH, 1)
                         .hasMessageContainingAll("root 0", "root 1"));
     }
 
@@ -101,12 +101,12 @@ class CheckingTest {
     @EnumSource
     void unevenCountsAreCompared(MemoryKind kind) {
         run(kind, (rank, group, from, to) -> {
-            long[] counts = rank.rank() == 1 ? new long[] {1, 2, 3} : new long[] {3, 2, 1};
+            long[] counts = rank.worldRank() == 1 ? new long[] {1, 2, 3} : new long[] {3, 2, 1};
             assertFails(() -> group.allGather(from, to, counts), Reason.MISMATCH, 1)
                     .hasMessageContainingAll("[1, 2, 3]", "[3, 2, 1]");
         });
         run(kind, (rank, group, from, to) -> {
-            long[] expected = {rank.rank() == 1 ? 7 : 5, 5, 5};
+            long[] expected = {rank.worldRank() == 1 ? 7 : 5, 5, 5};
             assertFails(() -> group.allToAll(from, to, new long[] {5, 5, 5}, expected), Reason.MISMATCH, 1, 2)
                     .hasMessageContainingAll("rank 2 sends 5 ", "to rank 1, which expects 7");
         });
@@ -116,7 +116,7 @@ class CheckingTest {
     @EnumSource
     void aReceiveIsComparedWithItsSend(MemoryKind kind) {
         run(kind, (rank, group, from, to) -> {
-            if (rank.rank() == 1) {
+            if (rank.worldRank() == 1) {
                 assertFails(
                                 () -> group.exchange(
                                         new Batch().receive(to, 0, 200, 0).receive(to, 200, 1, 1)),
@@ -124,7 +124,7 @@ class CheckingTest {
                                 1,
                                 2)
                         .hasMessageContainingAll("rank 2 called send(100 ", "rank 1 called receive(200 ");
-            } else if (rank.rank() == 2) {
+            } else if (rank.worldRank() == 2) {
                 group.on(rank.device(kind).newStream()).send(from, 0, 100, 2);
             }
         });
@@ -133,10 +133,10 @@ class CheckingTest {
     @Test
     void aSendIsToldFromACollectiveCall() {
         run(MemoryKind.HOST, (rank, group, from, _) -> {
-            if (rank.rank() == 1) {
+            if (rank.worldRank() == 1) {
                 assertFails(group::barrier, Reason.MISMATCH, 1, 2)
                         .hasMessageContaining("rank 2 called send(1000 int32), but rank 1 called barrier");
-            } else if (rank.rank() == 2) {
+            } else if (rank.worldRank() == 2) {
                 group.send(from, 2);
             }
         });
@@ -147,7 +147,7 @@ class CheckingTest {
     @EnumSource
     void aRelayThatDependsOnHalfOfABatchStillRuns(MemoryKind kind) {
         run(kind, (rank, group, from, to) -> {
-            long[] value = {rank.rank() + 40};
+            long[] value = {rank.worldRank() + 40};
             Buffer host = Buffer.wrap(value).viewAs(from.type());
             rank.device(kind).copy(host, from);
             if (group.rank() == 0) {

@@ -60,7 +60,7 @@ class FlightRecorderTest {
                     Buffer data = rank.allocate(kind, FP32, 10);
                     world.allReduce(data, data, SUM);
                     world.on(rank.device(kind).newStream()).broadcast(data, 1);
-                    if (rank.rank() == 0) {
+                    if (rank.worldRank() == 0) {
                         world.receive(data, 1);
                     } else {
                         world.send(data, 0);
@@ -85,7 +85,7 @@ class FlightRecorderTest {
     @Test
     void aCallThatFailsSaysWhy() throws IOException {
         List<RecordedEvent> events = record(() -> Simulation.of(2).run(rank -> {
-            Buffer data = Buffer.wrap(new int[1 + rank.rank()]);
+            Buffer data = Buffer.wrap(new int[1 + rank.worldRank()]);
             assertFails(() -> rank.world().broadcast(data, 0), Reason.MISMATCH, 1);
         }));
 

@@ -51,10 +51,10 @@ class GroupTest {
     @Test
     void aGroupIsFormedByItsMembersAloneAndOnlyOnce() {
         Simulation.of(4).run(rank -> {
-            if (rank.rank() % 2 == 1) {
+            if (rank.worldRank() % 2 == 1) {
                 Communicator odd = rank.group("odd", List.of(3, 1));
-                assertThat(odd.rank()).isEqualTo(rank.rank() == 3 ? 0 : 1);
-                assertThat(sum(odd, rank.rank())).isEqualTo(4);
+                assertThat(odd.rank()).isEqualTo(rank.worldRank() == 3 ? 0 : 1);
+                assertThat(sum(odd, rank.worldRank())).isEqualTo(4);
                 assertThat(rank.group("odd", List.of(3, 1))).isSameAs(odd);
             }
         });
@@ -63,7 +63,7 @@ class GroupTest {
     @Test
     void badMemberListsAreRefused() {
         Simulation.of(2).run(rank -> {
-            int self = rank.rank();
+            int self = rank.worldRank();
             for (List<Integer> members : List.of(List.of(self, 2), List.of(self, self), List.of(1 - self))) {
                 assertThatIllegalArgumentException()
                         .isThrownBy(() -> rank.group("bad", members))
@@ -95,7 +95,7 @@ class GroupTest {
             for (int round = 0; round < 100; round++) {
                 try (Communicator world = rank.world()) {
                     assertThat(sum(world, round)).isEqualTo(3 * round);
-                    Thread.sleep(rank.rank() == round % 3 ? 2 : 0);
+                    Thread.sleep(rank.worldRank() == round % 3 ? 2 : 0);
                 }
             }
         });
@@ -104,7 +104,7 @@ class GroupTest {
     @Test
     void aMemberThatClosedInsteadIsNamedAtOnce() {
         Simulation.of(2).run(rank -> {
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 assertFails(rank::world, Reason.PEER_CLOSED, 1);
             }
         });
@@ -114,7 +114,7 @@ class GroupTest {
     void aMemberThatNeverAsksIsNamedAtTheDeadline() {
         CountDownLatch over = new CountDownLatch(1);
         with(2, JoinOptions.builder().timeout(Duration.ofSeconds(3))).run(rank -> {
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 assertFails(rank::world, Reason.TIMEOUT, 1);
                 over.countDown();
             }
@@ -126,13 +126,13 @@ class GroupTest {
     void aMemberThatComesAfterAnotherGaveUpLearnsWhyAndBothCanTryAgain() {
         CountDownLatch gaveUp = new CountDownLatch(1);
         with(2, JoinOptions.builder().timeout(Duration.ofSeconds(15))).run(rank -> {
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 Thread.currentThread().interrupt();
             } else {
                 gaveUp.await();
             }
             assertFails(rank::world, Reason.INTERRUPTED, 0);
-            assertThat(Thread.interrupted()).isEqualTo(rank.rank() == 0);
+            assertThat(Thread.interrupted()).isEqualTo(rank.worldRank() == 0);
             gaveUp.countDown();
             assertThat(sum(rank.world(), 1)).isEqualTo(2);
         });
@@ -234,13 +234,13 @@ class GroupTest {
         assertThatExceptionOfType(RankFailedException.class)
                 .isThrownBy(() -> Simulation.of(3).run(rank -> {
                     Communicator world = rank.world();
-                    switch (rank.rank()) {
+                    switch (rank.worldRank()) {
                         case 0 -> world.barrier();
                         case 1 -> new CountDownLatch(1).await();
                         default -> throw cause;
                     }
                 }))
-                .satisfies(failure -> assertThat(failure.rank()).isEqualTo(2))
+                .satisfies(failure -> assertThat(failure.worldRank()).isEqualTo(2))
                 .withCause(cause);
     }
 }

@@ -26,7 +26,7 @@ class HistoryTest {
             for (int count : List.of(1, 2, 3, 100_000, 5)) {
                 world.allReduce(data, 0, data, 0, count, SUM);
             }
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 String shared =
                         "#2 all-reduce(3 fp32, sum), #3 all-reduce(100000 fp32, sum), " + "#4 all-reduce(5 fp32, sum)";
                 assertFails(world::barrier, Reason.TIMEOUT, 1)
@@ -43,7 +43,7 @@ class HistoryTest {
         Simulation.of(2).run(rank -> {
             Communicator pair = rank.group("reversed", List.of(1, 0));
             Buffer data = Buffer.wrap(new int[7]);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 pair.send(data, 0);
                 pair.exchange(new Batch().receive(data, 0, 3, 0).receive(data, 3, 4, 0));
                 assertFails(pair::barrier, Reason.PEER_CLOSED, 1)

@@ -32,23 +32,23 @@ class HugeBufferTest {
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
             try (Arena arena = Arena.ofConfined()) {
-                Buffer buffer = rank.rank() == 0
+                Buffer buffer = rank.worldRank() == 0
                         ? rank.allocate(UINT8, COUNT)
                         : Buffer.wrap(arena.allocate(COUNT, Long.BYTES), UINT8);
                 MemorySegment words = buffer.segment();
                 for (long word = 0; word < WORDS; word++) {
-                    words.setAtIndex(JAVA_LONG, word, (rank.rank() + 1) * pattern(word));
+                    words.setAtIndex(JAVA_LONG, word, (rank.worldRank() + 1) * pattern(word));
                 }
                 world.allReduce(buffer, buffer, SUM);
                 assertThat(firstWrongWord(words)).as("after all-reduce").isEqualTo(-1);
 
                 for (int root = 0; root < 2; root++) {
-                    if (rank.rank() != root) {
+                    if (rank.worldRank() != root) {
                         words.fill((byte) 0);
                     }
                     if (root == 0) {
                         world.broadcast(buffer, root);
-                    } else if (rank.rank() == root) {
+                    } else if (rank.worldRank() == root) {
                         world.send(buffer, 0);
                     } else {
                         world.receive(buffer, root);

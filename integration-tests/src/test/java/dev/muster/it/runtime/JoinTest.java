@@ -34,7 +34,7 @@ class JoinTest {
     Path directory;
 
     private JoinOptions.Builder options(int rank, int size) {
-        return JoinOptions.builder().rank(rank, size).rendezvous(directory).timeout(Duration.ofSeconds(30));
+        return JoinOptions.builder().worldRank(rank, size).rendezvous(directory).timeout(Duration.ofSeconds(30));
     }
 
     private static void inParallel(List<Integer> values, IntConsumer action) {
@@ -78,7 +78,7 @@ class JoinTest {
     @Test
     void aWorldWithNowhereToMeetSaysWhatToSet() {
         JoinOptions options =
-                JoinOptions.builder().environment(Map.of()).rank(0, 2).build();
+                JoinOptions.builder().environment(Map.of()).worldRank(0, 2).build();
         assertThatExceptionOfType(UnavailableException.class)
                 .isThrownBy(() -> Muster.join(options))
                 .withMessageContainingAll("muster run", "MUSTER_RENDEZVOUS_DIR");
@@ -126,7 +126,7 @@ class JoinTest {
     void aRankThatIsClaimedTwiceIsNamed() {
         for (List<Integer> ranks : List.of(List.of(0, 0), List.of(0, 1, 1))) {
             inParallel(ranks, rank -> {
-                JoinOptions options = options(rank, 3).world(ranks.toString()).build();
+                JoinOptions options = options(rank, 3).worldName(ranks.toString()).build();
                 assertFails(() -> Muster.join(options), Reason.MISMATCH, ranks.getLast())
                         .hasMessageContaining("claimed twice");
             });
@@ -155,7 +155,7 @@ class JoinTest {
     void twoNamedWorldsShareAJvmAndADirectoryWithoutMeeting() {
         inParallel(List.of(0, 1, 10, 11), id -> {
             try (Rank rank =
-                    Muster.join(options(id % 10, 2).world("w" + id / 10).build())) {
+                    Muster.join(options(id % 10, 2).worldName("w" + id / 10).build())) {
                 assertThat(sum(rank, id)).isEqualTo(id < 10 ? 1 : 21);
             }
         });

@@ -31,7 +31,7 @@ class LargeWorldTest {
         });
         Simulation.of(SIZE).with(JoinOptions.builder().backend(sharing).build()).run(rank -> {
             int[] all = new int[SIZE];
-            rank.world().allGather(Buffer.wrap(new int[] {rank.rank()}), Buffer.wrap(all));
+            rank.world().allGather(Buffer.wrap(new int[] {rank.worldRank()}), Buffer.wrap(all));
             assertThat(all).isEqualTo(IntStream.range(0, SIZE).toArray());
         });
     }
@@ -41,7 +41,7 @@ class LargeWorldTest {
     void aMemberThatClosesInsteadOfFormingIsNamedToAll(int absent) {
         CyclicBarrier told = new CyclicBarrier(SIZE - 1);
         Simulation.of(SIZE).run(rank -> {
-            if (rank.rank() != absent) {
+            if (rank.worldRank() != absent) {
                 assertFails(rank::world, Reason.PEER_CLOSED, absent);
                 told.await();
             }

@@ -32,7 +32,7 @@ class LeftoversTest {
     Path directory;
 
     private JoinOptions.Builder rankZeroOf(int worldSize) {
-        return JoinOptions.builder().rank(0, worldSize);
+        return JoinOptions.builder().worldRank(0, worldSize);
     }
 
     @Test
@@ -87,7 +87,7 @@ class LeftoversTest {
     }
 
     private void joinAndClose(int rank) {
-        Muster.join(JoinOptions.builder().rank(rank, 2).rendezvous(directory).build())
+        Muster.join(JoinOptions.builder().worldRank(rank, 2).rendezvous(directory).build())
                 .close();
     }
 

@@ -75,7 +75,7 @@ class MemoryTest {
     void aBufferLentToAFailedCallGoesWithItsGroup() {
         CyclicBarrier closed = new CyclicBarrier(2);
         world(2).run(rank -> {
-            try (Buffer buffer = rank.allocate(FP32, (1 << 16) + rank.rank());
+            try (Buffer buffer = rank.allocate(FP32, (1 << 16) + rank.worldRank());
                     Communicator world = rank.world()) {
                 assertFails(() -> world.allReduce(buffer, buffer, SUM), Reason.MISMATCH, 1);
             }
@@ -134,7 +134,7 @@ class MemoryTest {
             int lender = 3;
             int[] copy = new int[4096];
             List<Buffer> buffers = Stream.generate(() -> rank.allocate(INT32, copy.length))
-                    .limit(rank.rank() == lender ? 260 : 1)
+                    .limit(rank.worldRank() == lender ? 260 : 1)
                     .toList();
             for (int i = 0; i < 300; i++) {
                 Buffer buffer = buffers.get(i % buffers.size());
@@ -154,7 +154,7 @@ class MemoryTest {
             Buffer shared = rank.allocate(FP32, 1 << 14);
             Buffer result = rank.allocate(FP32, 1 << 14);
             Buffer foreign = Buffer.wrap(new float[1 << 14]);
-            Batch batch = new Batch().send(shared, 1 - rank.rank()).receive(foreign, 1 - rank.rank());
+            Batch batch = new Batch().send(shared, 1 - rank.worldRank()).receive(foreign, 1 - rank.worldRank());
             long[] counts = {3, 5000};
             long[] allocated = {1};
             for (int attempt = 0; attempt < 1000 && allocated[0] > 0; attempt++) {

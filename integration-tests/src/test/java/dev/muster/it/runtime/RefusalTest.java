@@ -39,7 +39,7 @@ class RefusalTest {
             Communicator world = rank.world();
             Buffer a = rank.allocate(FP32, 8);
             Buffer b = rank.allocate(FP32, 8);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 refuseShapes(world, a, b);
                 refuseOverlaps(world, a);
                 refuseBatches(world, a, b);
@@ -100,7 +100,7 @@ class RefusalTest {
     @Test
     void aWorldRankGivenAsRootIsTranslated() {
         Simulation.of(4).run(rank -> {
-            if (rank.rank() >= 2) {
+            if (rank.worldRank() >= 2) {
                 Communicator upper = rank.group("upper", List.of(2, 3));
                 refused("world rank 2 is 0 here", () -> upper.broadcast(Buffer.wrap(new int[1]), 2));
             }
@@ -123,7 +123,7 @@ class RefusalTest {
         CountDownLatch refused = new CountDownLatch(1);
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 Thread first = Threads.startAndAwaitSleep(world::barrier);
                 assertThatIllegalStateException().isThrownBy(world::barrier).withMessageContaining("in use");
                 refused.countDown();

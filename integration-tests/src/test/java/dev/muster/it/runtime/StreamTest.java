@@ -154,7 +154,7 @@ class StreamTest {
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
             DeviceStream stream = rank.newStream();
-            world.on(stream).broadcast(Buffer.wrap(new int[1 + rank.rank()]), 0);
+            world.on(stream).broadcast(Buffer.wrap(new int[1 + rank.worldRank()]), 0);
             assertFails(stream::synchronize, Reason.MISMATCH, 1);
             assertFails(world::check, Reason.MISMATCH, 1);
             assertFails(world::synchronize, Reason.MISMATCH, 1);
@@ -182,7 +182,7 @@ class StreamTest {
             running.await();
             world.abort();
             var _ = gate.completeOnTimeout(null, 100, TimeUnit.MILLISECONDS);
-            assertFails(world::synchronize, Reason.ABORTED, rank.rank());
+            assertFails(world::synchronize, Reason.ABORTED, rank.worldRank());
             assertThat(value).containsExactly(7);
         });
     }
@@ -193,7 +193,7 @@ class StreamTest {
             Communicator world = rank.world();
             DeviceStream stream = rank.newStream();
             Buffer data = Buffer.wrap(new int[1]);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 assertFails(() -> world.broadcast(data, 1), Reason.BACKEND, 1).hasMessageContaining("bad kernel");
                 return;
             }
@@ -225,7 +225,7 @@ class StreamTest {
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
             int[] value = {1};
-            if (rank.rank() == 1) {
+            if (rank.worldRank() == 1) {
                 closing.await();
             }
             world.on(rank.newStream()).allReduce(Buffer.wrap(value), Buffer.wrap(value), SUM);

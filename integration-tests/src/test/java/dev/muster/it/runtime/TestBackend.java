@@ -10,7 +10,7 @@ import dev.muster.memory.ReduceOp;
 import java.util.function.Function;
 
 /** A backend that outranks {@code cpu}, sums int32 and nothing else, and opens as a test says. */
-record TestBackend(String name, boolean isWrapper, Function<GroupContext, Collective> opener)
+record TestBackend(String name, boolean isChosenOnlyByName, Function<GroupContext, Collective> opener)
         implements CollectiveProvider {
     @Override
     public int priority() {

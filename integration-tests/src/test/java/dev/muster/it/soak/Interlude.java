@@ -44,7 +44,7 @@ final class Interlude {
     private void barrier() {
         long barrier = random.nextLong();
         delayOneMember();
-        scoreboard.arrive(rank.rank(), barrier);
+        scoreboard.arrive(rank.worldRank(), barrier);
         group.barrier();
         for (int member : group.members()) {
             if (!scoreboard.hasArrived(member, barrier)) {

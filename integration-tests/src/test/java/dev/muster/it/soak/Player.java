@@ -99,7 +99,7 @@ final class Player {
     private JoinOptions options(Order order) {
         JoinOptions.Builder options = JoinOptions.builder()
                 .environment(Map.of())
-                .rank(order.rank(), worldSize)
+                .worldRank(order.rank(), worldSize)
                 .rendezvous(venue.rendezvous())
                 .timeout(order.timeout())
                 .set(Setting.SHARED_MEMORY_DIRECTORY, venue.sharedMemory())

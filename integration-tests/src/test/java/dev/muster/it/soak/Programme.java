@@ -42,7 +42,7 @@ final class Programme {
         long mostCalls = order.operations() / Math.max(FEWEST_ROUNDS, order.samples());
         for (long done = 0; done < order.operations(); ) {
             for (Bout bout : Bout.drawRound(random, rank.worldSize(), mostCalls)) {
-                if (bout.members().contains(rank.rank())) {
+                if (bout.members().contains(rank.worldRank())) {
                     play(rank, bout);
                 }
                 done += bout.operations();

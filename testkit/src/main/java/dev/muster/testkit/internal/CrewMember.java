@@ -39,7 +39,7 @@ public final class CrewMember {
         try (FileChannel leash = FileChannel.open(directory.resolve(Crew.LEASH), READ);
                 Rank process = Muster.join()) {
             Thread worker = Thread.ofPlatform()
-                    .name("muster-rank-" + process.rank())
+                    .name("muster-rank-" + process.worldRank())
                     .daemon()
                     .start(() -> obey(process.providerContext()));
             Polling.until(() -> isLetGo(leash));
@@ -78,7 +78,7 @@ public final class CrewMember {
             } catch (TestAbortedException e) {
                 order.skip(String.valueOf(e.getMessage()));
             } catch (Throwable e) {
-                order.fail(process.rank(), e);
+                order.fail(process.worldRank(), e);
                 return false;
             }
         }

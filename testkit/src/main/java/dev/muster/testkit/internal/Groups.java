@@ -28,7 +28,7 @@ public final class Groups {
         Collections.shuffle(ranks, random);
         int cut = random.nextInt(Math.ceilDiv(ranks.size(), 2));
         List<Integer> members =
-                ranks.indexOf(rank.rank()) < cut ? ranks.subList(0, cut) : ranks.subList(cut, ranks.size());
+                ranks.indexOf(rank.worldRank()) < cut ? ranks.subList(0, cut) : ranks.subList(cut, ranks.size());
         try (Communicator group = rank.group("shuffled", members, kind)) {
             play(rank, group, script, Seeds.derive(seed, members.getFirst()));
         }
@@ -53,7 +53,7 @@ public final class Groups {
                 return true;
             }
         });
-        Thread.ofPlatform().name("muster-twin-" + rank.rank()).daemon().start(other);
+        Thread.ofPlatform().name("muster-twin-" + rank.worldRank()).daemon().start(other);
         play(rank, first, script, seed);
         other.get();
     }

@@ -27,11 +27,11 @@ final class ProcessVenue extends Venue implements AutoCloseable {
     void run(int size, IntFunction<JoinOptions> options, Simulation.Action action) {
         Path rendezvous = newPath();
         Counter ended = new Counter(newPath());
-        int self = process.rank();
+        int self = process.worldRank();
         try {
             if (self < size) {
                 Rank rank = Muster.join(options.apply(self).toBuilder()
-                        .rank(self, size, process.gpuId())
+                        .worldRank(self, size, process.gpuId())
                         .rendezvous(rendezvous)
                         .build());
                 open = rank;
@@ -48,7 +48,7 @@ final class ProcessVenue extends Venue implements AutoCloseable {
 
     @Override
     void die() throws InterruptedException {
-        order.askToBeKilled(process.rank());
+        order.askToBeKilled(process.worldRank());
         Thread.sleep(Long.MAX_VALUE);
     }
 

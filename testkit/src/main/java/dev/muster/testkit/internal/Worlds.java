@@ -129,7 +129,7 @@ public final class Worlds {
     /** Runs an action on some ranks of the smallest world that has them. */
     void runOn(List<Integer> members, Simulation.Action action) {
         run(sizeFor(members), rank -> {
-            if (members.contains(rank.rank())) {
+            if (members.contains(rank.worldRank())) {
                 action.run(rank);
             }
         });
@@ -156,15 +156,15 @@ public final class Worlds {
         Counter late = counter();
         run(size, patient -> {
             RankContext context = patient.providerContext();
-            JoinOptions hasty = options(patient.rank(), deadline)
-                    .rank(patient.rank(), size, context.gpuId())
+            JoinOptions hasty = options(patient.worldRank(), deadline)
+                    .worldRank(patient.worldRank(), size, context.gpuId())
                     .rendezvous(rendezvous)
                     .build();
             Rank rank = null;
             Communicator group = null;
             try {
                 rank = context.shared(Rank.class, () -> Muster.join(hasty));
-                group = members.contains(rank.rank()) ? rank.group("hasty", members, kind()) : null;
+                group = members.contains(rank.worldRank()) ? rank.group("hasty", members, kind()) : null;
             } catch (CommunicationException e) {
                 if (e.reason() != Reason.TIMEOUT) {
                     throw e;

@@ -35,7 +35,7 @@ final class LanePool implements AutoCloseable {
 
     private LanePool(RankContext owner) {
         helpers = owner.settings().get(Setting.LANE_THREADS).orElse(0);
-        rank = owner.rank();
+        rank = owner.worldRank();
     }
 
     static LanePool of(RankContext owner) {

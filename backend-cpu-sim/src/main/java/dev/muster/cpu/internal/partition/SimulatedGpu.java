@@ -5,7 +5,7 @@ import dev.muster.memory.DeviceStream;
 import dev.muster.partition.Gpu;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.SmConstraints;
-import dev.muster.partition.StreamGroup;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.UnavailableException;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +33,7 @@ final class SimulatedGpu implements PartitionedStreams {
 
     /** SMs that are to stay idle go first, by splitting off what both sides need. Decode is the remainder of that. */
     @Override
-    public StreamGroup split(int prefillSms, int decodeSms) {
+    public DivisionStreams split(int prefillSms, int decodeSms) {
         int prefill = constraints.roundUp(prefillSms);
         int both = Math.min(constraints.roundUp(prefill + decodeSms), smCount());
         if (prefill >= both) {
@@ -41,7 +41,7 @@ final class SimulatedGpu implements PartitionedStreams {
                     + ", which leaves decode none of " + gpu + "; give prefill at most "
                     + (smCount() - 1) / constraints.multiple() * constraints.multiple());
         }
-        return new StreamGroup(newStream(), prefill, newStream(), both - prefill);
+        return new DivisionStreams(newStream(), prefill, newStream(), both - prefill);
     }
 
     private DeviceStream newStream() {

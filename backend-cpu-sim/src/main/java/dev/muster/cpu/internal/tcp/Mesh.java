@@ -119,14 +119,14 @@ final class Mesh {
 
     private void await(Selector selector, long start) throws IOException {
         if (Thread.currentThread().isInterrupted()) {
-            int rank = group.owner().rank();
+            int rank = group.owner().worldRank();
             throw new CommunicationException(
                     Reason.INTERRUPTED, List.of(rank), "rank " + rank + " was interrupted while connecting");
         }
         // Half, so that the peers hear this reason before they give up on this member.
         long left = TimeUnit.NANOSECONDS.convert(group.timeout()) / 2 - (System.nanoTime() - start);
         if (left <= 0) {
-            int rank = group.owner().rank();
+            int rank = group.owner().worldRank();
             throw new SocketTimeoutException("rank " + rank + " got no answer");
         }
         selector.select(_ -> {}, TimeUnit.NANOSECONDS.toMillis(left) + 1);

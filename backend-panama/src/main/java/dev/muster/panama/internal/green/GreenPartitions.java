@@ -5,7 +5,7 @@ import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.panama.internal.driver.Context;
 import dev.muster.partition.PartitionedStreams;
-import dev.muster.partition.StreamGroup;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.UnavailableException;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +29,7 @@ final class GreenPartitions implements PartitionedStreams {
     }
 
     @Override
-    public StreamGroup split(int prefillSms, int decodeSms) {
+    public DivisionStreams split(int prefillSms, int decodeSms) {
         Sms all = Sms.ofDevice(primary);
         Sms.Split whole = splitOffPrefill(all, prefillSms);
         // SMs that are to stay idle go first, by confining a context to what both sides need and splitting that.
@@ -38,7 +38,7 @@ final class GreenPartitions implements PartitionedStreams {
                 .orElse(whole);
         GreenContext prefill = open(split.part());
         GreenContext decode = open(split.remainder());
-        return new StreamGroup(
+        return new DivisionStreams(
                 newStream(prefill),
                 prefill.sms().count(),
                 newStream(decode),

@@ -64,7 +64,7 @@ final class ProcessMpi {
                             + " processes of the job to join, and does not say which are missing");
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw Waiter.interrupted(rank.rank(), "MPI to start");
+            throw Waiter.interrupted(rank.worldRank(), "MPI to start");
         } catch (ExecutionException e) {
             Throwable cause = e.getCause() == null ? e : e.getCause();
             throw new UnavailableException("MPI did not start: " + cause.getMessage(), cause);

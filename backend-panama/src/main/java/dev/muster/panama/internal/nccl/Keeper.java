@@ -139,7 +139,7 @@ final class Keeper {
     /** NCCL does not say which member it waits for. */
     CommunicationException timeout(String awaited) {
         return new CommunicationException(
-                Reason.TIMEOUT, List.of(), "rank " + group.owner().rank() + " timed out waiting for " + awaited);
+                Reason.TIMEOUT, List.of(), "rank " + group.owner().worldRank() + " timed out waiting for " + awaited);
     }
 
     private boolean hasFailed() {

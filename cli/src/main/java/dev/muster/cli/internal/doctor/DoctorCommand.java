@@ -77,7 +77,7 @@ public final class DoctorCommand implements Callable<Integer> {
                 if (launched) {
                     try (Rank rank = Muster.join(
                             launcher.toBuilder().backend(backend.name()).build())) {
-                        output = rank.rank() == 0 ? screen : Output.NONE;
+                        output = rank.worldRank() == 0 ? screen : Output.NONE;
                         findings.add(examineAsRank(backend, rank, launcher.settings()));
                     }
                 } else {

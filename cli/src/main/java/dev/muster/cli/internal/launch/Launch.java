@@ -127,7 +127,7 @@ public final class Launch {
         output.progress("starting " + members.size() + " threads");
         simulation
                 .with(rank -> optionsOf(members.get(rank)))
-                .run(rank -> members.get(rank.rank()).task().run(rank, heard(rank, output)));
+                .run(rank -> members.get(rank.worldRank()).task().run(rank, heard(rank, output)));
     }
 
     private void asRank(Function<JoinOptions, Rank> join, Member member, Output output) {
@@ -154,6 +154,6 @@ public final class Launch {
     }
 
     private static Output heard(Rank rank, Output output) {
-        return rank.rank() == 0 ? output : Output.NONE;
+        return rank.worldRank() == 0 ? output : Output.NONE;
     }
 }

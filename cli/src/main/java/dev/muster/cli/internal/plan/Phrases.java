@@ -28,7 +28,7 @@ final class Phrases {
     }
 
     static String heading(PartitionPlan plan) {
-        return "SM partitions: " + plan.groups().size() + " groups on " + plan.gpu();
+        return "SM partitions: " + plan.divisions().size() + " groups on " + plan.gpu();
     }
 
     static String size(RankMap map, Axis axis) {
@@ -41,15 +41,15 @@ final class Phrases {
                 : fraction(gpu.memoryFraction()) + " of " + fraction(map.memoryLimit());
     }
 
-    static String whenChosen(PartitionPlan plan, int group) {
-        if (group == 0) {
+    static String whenChosen(PartitionPlan plan, int index) {
+        if (index == 0) {
             return "prefill only";
         }
-        if (group == plan.groups().size() - 1) {
+        if (index == plan.divisions().size() - 1) {
             return "decode only";
         }
-        int from = group == 1 ? 1 : Math.max(1, plan.groups().get(group).decodeBatchThreshold());
-        return plan.chooseGroup(true, from) == group ? "decode batch from " + from : "never";
+        int from = index == 1 ? 1 : Math.max(1, plan.divisions().get(index).decodeBatchThreshold());
+        return plan.chooseDivision(true, from) == index ? "decode batch from " + from : "never";
     }
 
     static String count(int count, String one, String several) {

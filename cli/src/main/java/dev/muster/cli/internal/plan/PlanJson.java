@@ -159,12 +159,12 @@ final class PlanJson {
         json.writeStringField("compute_capability", plan.gpu().computeCapability());
         json.writeEndObject();
         json.writeArrayFieldStart("partitions");
-        for (Division group : plan.groups()) {
+        for (Division division : plan.divisions()) {
             json.writeStartObject();
-            json.writeNumberField("prefill_sm", group.prefillSms());
-            json.writeNumberField("decode_sm", group.decodeSms());
-            if (group.prefillSms() > 0 && group.decodeSms() > 0) {
-                json.writeNumberField("decode_bs_threshold", group.decodeBatchThreshold());
+            json.writeNumberField("prefill_sm", division.prefillSms());
+            json.writeNumberField("decode_sm", division.decodeSms());
+            if (division.prefillSms() > 0 && division.decodeSms() > 0) {
+                json.writeNumberField("decode_bs_threshold", division.decodeBatchThreshold());
             }
             json.writeEndObject();
         }

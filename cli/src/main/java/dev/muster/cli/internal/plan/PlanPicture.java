@@ -92,21 +92,21 @@ final class PlanPicture {
     private void drawPartitions(PartitionPlan plan) {
         canvas.heading(Phrases.heading(plan));
         double smWidth = (double) SPAN / plan.gpu().smCount();
-        for (int index = 0; index < Math.min(plan.groups().size(), MAX_BARS); index++) {
-            Division group = plan.groups().get(index);
+        for (int index = 0; index < Math.min(plan.divisions().size(), MAX_BARS); index++) {
+            Division division = plan.divisions().get(index);
             int top = canvas.strip(BAR + 4);
             canvas.text(MARGIN, top + BAR / 2.0, Style.LABEL, index + ": " + Phrases.whenChosen(plan, index));
             canvas.box(LEFT, top, SPAN, BAR, Canvas.PANEL);
-            drawShare(LEFT, top, group.prefillSms(), smWidth, "prefill", Canvas.colour(0));
+            drawShare(LEFT, top, division.prefillSms(), smWidth, "prefill", Canvas.colour(0));
             drawShare(
-                    LEFT + SPAN - group.decodeSms() * smWidth,
+                    LEFT + SPAN - division.decodeSms() * smWidth,
                     top,
-                    group.decodeSms(),
+                    division.decodeSms(),
                     smWidth,
                     "decode",
                     Canvas.colour(1));
         }
-        noteHidden(plan.groups().size(), "groups");
+        noteHidden(plan.divisions().size(), "groups");
     }
 
     private void drawShare(double x, int top, int sms, double smWidth, String side, String colour) {

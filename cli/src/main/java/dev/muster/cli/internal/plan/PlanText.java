@@ -96,13 +96,13 @@ final class PlanText {
         separate(lines);
         lines.add(Phrases.heading(plan));
         List<String> header = List.of("group", "prefill", "decode", "idle", "chosen");
-        lines.addAll(Table.lines(header, plan.groups().size(), MAX_PARTITIONS, index -> {
-            Division group = plan.groups().get(index);
+        lines.addAll(Table.lines(header, plan.divisions().size(), MAX_PARTITIONS, index -> {
+            Division division = plan.divisions().get(index);
             return List.of(
                     String.valueOf(index),
-                    String.valueOf(group.prefillSms()),
-                    String.valueOf(group.decodeSms()),
-                    String.valueOf(plan.gpu().smCount() - group.prefillSms() - group.decodeSms()),
+                    String.valueOf(division.prefillSms()),
+                    String.valueOf(division.decodeSms()),
+                    String.valueOf(plan.gpu().smCount() - division.prefillSms() - division.decodeSms()),
                     Phrases.whenChosen(plan, index));
         }));
     }

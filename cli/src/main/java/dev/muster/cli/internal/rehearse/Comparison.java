@@ -50,7 +50,7 @@ final class Comparison {
     private ReferenceModel model(String stage, int rank) {
         return plan.topology()
                 .map(topology -> ReferenceModel.of(
-                        new Tower(stage, topology.group(stage, rank).ranks().size())))
+                        new Tower(stage, topology.group(stage, rank).members().size())))
                 .orElseGet(
                         () -> ReferenceModel.of(Architecture.of(plan.mapping().orElseThrow())));
     }

@@ -12,7 +12,7 @@ import dev.muster.cli.internal.rehearse.sharded.ShardedModel;
 import dev.muster.memory.DeviceStream;
 import dev.muster.partition.Division;
 import dev.muster.partition.PartitionPlan;
-import dev.muster.partition.StreamGroup;
+import dev.muster.partition.DivisionStreams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -26,10 +26,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs prefill and decode at once while the decode batch grows through all of the plan's thresholds. Every turn is
- * enqueued before any is waited for, so the switches of group happen with work in flight. It is run once.
+ * enqueued before any is waited for, so the switches of division happen with work in flight. It is run once.
  */
 final class Multiplexer {
-    /** A larger batch chooses its group all the same, but runs only this many rows. */
+    /** A larger batch chooses its division all the same, but runs only this many rows. */
     private static final int MOST_DECODE_ROWS = 64;
 
     private final Partitions partitions;
@@ -54,7 +54,7 @@ final class Multiplexer {
 
     /** Returns this rank's rows of every batch of both kinds. */
     List<Rows> run() throws InterruptedException {
-        List<Integer> sizes = plan.groups().stream()
+        List<Integer> sizes = plan.divisions().stream()
                 .map(Division::decodeBatchThreshold)
                 .map(threshold -> Math.max(1, threshold))
                 .distinct()
@@ -74,13 +74,13 @@ final class Multiplexer {
     }
 
     private void enqueueTurn(boolean hasPrefill, int decodeBatch) {
-        StreamGroup group = partitions.switchTo(plan.chooseGroup(hasPrefill, decodeBatch));
-        int layers = hasPrefill ? enqueuePrefill(group.prefill()) : 0;
+        DivisionStreams streams = partitions.switchTo(plan.chooseDivision(hasPrefill, decodeBatch));
+        int layers = hasPrefill ? enqueuePrefill(streams.prefill()) : 0;
         if (decodeBatch > 0) {
             Batch batch = new Batch(Phase.DECODE, turns.size(), Math.min(decodeBatch, MOST_DECODE_ROWS));
-            enqueue(group.decode(), () -> Optional.of(decode.start(batch).finish()));
+            enqueue(streams.decode(), () -> Optional.of(decode.start(batch).finish()));
         }
-        turns.add(new Turn(partitions.currentIndex(), group.prefillSms(), group.decodeSms(), layers, decodeBatch));
+        turns.add(new Turn(partitions.currentIndex(), streams.prefillSms(), streams.decodeSms(), layers, decodeBatch));
     }
 
     /** Enqueues as many layers as the token budget allows, and returns their number. */

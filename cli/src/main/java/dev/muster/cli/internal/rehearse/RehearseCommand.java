@@ -64,11 +64,11 @@ public final class RehearseCommand implements Callable<Integer> {
             own = new RehearsalModule(rank, kind, meter, output).rehearse();
         } catch (IllegalArgumentException e) {
             // The user's input was accepted, so what a call refuses came out of an earlier call.
-            throw Failure.ofRun("the rehearsal failed on rank " + rank.rank() + ": " + e.getMessage());
+            throw Failure.ofRun("the rehearsal failed on rank " + rank.worldRank() + ": " + e.getMessage());
         }
         output.progress("comparing with the unsharded model");
         List<RankReport> reports = Reports.gather(rank.world(), own);
-        if (rank.rank() == 0) {
+        if (rank.worldRank() == 0) {
             Verdict verdict = Verdict.of(plan, reports);
             output.result(options.json() ? VerdictJson.of(verdict) : VerdictText.of(verdict));
             if (!verdict.ok()) {

@@ -33,11 +33,11 @@ public final class Contestant {
 
     public static void main(String[] args) throws IOException {
         try (Rank rank = Muster.join();
-                BufferedReader requests = Files.newBufferedReader(Path.of(args[1] + rank.rank()))) {
+                BufferedReader requests = Files.newBufferedReader(Path.of(args[1] + rank.worldRank()))) {
             Contestant contestant = new Contestant(rank, Names.memory(args[0]), Long.parseLong(args[2]));
             for (String line = requests.readLine(); line != null; line = requests.readLine()) {
                 double micros = contestant.measure(line.split(" ", -1));
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     IO.println(micros);
                 }
             }

@@ -30,7 +30,7 @@ class ClassPathOptionTest {
 
                 public class Outside implements CollectiveProvider {
                     public String name() { return "outside"; }
-                    public boolean isWrapper() { return true; }
+                    public boolean isChosenOnlyByName() { return true; }
                     public MemoryKind kind() { return MemoryKind.HOST; }
                     public Collective open(GroupContext group) { return group.open("cpu"); }
                     public Capabilities capabilities() {

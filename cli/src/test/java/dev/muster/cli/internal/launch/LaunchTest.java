@@ -87,17 +87,17 @@ class LaunchTest {
 
         private void sum(Rank rank, Output output) {
             rank.world().barrier();
-            if (rank.rank() == 1 && fault.equals("throw")) {
+            if (rank.worldRank() == 1 && fault.equals("throw")) {
                 throw Failure.ofRun("rank 1 gave up");
             }
-            if (rank.rank() == 1 && fault.equals("halt")) {
+            if (rank.worldRank() == 1 && fault.equals("halt")) {
                 Runtime.getRuntime().halt(7);
             }
-            int[] value = {rank.rank() + 1};
+            int[] value = {rank.worldRank() + 1};
             Buffer buffer = Buffer.wrap(value);
             rank.world().allReduce(buffer, buffer, ReduceOp.SUM);
             output.progress("not on a terminal");
-            output.note("note of rank " + rank.rank());
+            output.note("note of rank " + rank.worldRank());
             output.result("sum " + value[0] + "\n100% + é");
         }
     }

@@ -157,8 +157,8 @@ final class Dialer {
         }
         throw new CommunicationException(
                 Reason.MISMATCH,
-                List.of(rank.rank()),
-                "rank " + rank.rank() + " and " + this + " have different secrets; give all ranks the same "
+                List.of(rank.worldRank()),
+                "rank " + rank.worldRank() + " and " + this + " have different secrets; give all ranks the same "
                         + Setting.SECRET + ", and each job its own " + StoreRendezvousProvider.PORT);
     }
 
@@ -187,10 +187,10 @@ final class Dialer {
     }
 
     private CommunicationException failure(Reason reason, String predicate, IOException cause) {
-        String self = "rank " + rank.rank() + " ";
+        String self = "rank " + rank.worldRank() + " ";
         if (Thread.currentThread().isInterrupted()) {
             return new CommunicationException(
-                    Reason.INTERRUPTED, List.of(rank.rank()), self + "was interrupted waiting for " + this, cause);
+                    Reason.INTERRUPTED, List.of(rank.worldRank()), self + "was interrupted waiting for " + this, cause);
         }
         return new CommunicationException(
                 reason, role == Role.AGENT_CLIENT ? List.of() : List.of(0), self + predicate, cause);

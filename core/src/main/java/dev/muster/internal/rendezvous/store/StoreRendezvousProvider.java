@@ -46,7 +46,7 @@ public final class StoreRendezvousProvider implements RendezvousProvider {
                         ADDRESS + " is set but " + PORT + " is not; set it to a free port of rank 0's host"));
         Role role = settings.get(AGENT_STORE).filter("True"::equalsIgnoreCase).isPresent()
                 ? Role.AGENT_CLIENT
-                : rank.rank() == 0 ? Role.HOST : Role.CLIENT;
+                : rank.worldRank() == 0 ? Role.HOST : Role.CLIENT;
         return new StoreRendezvous(new Dialer(settings.get(ADDRESS).orElseThrow(), port, role, rank));
     }
 }

@@ -26,7 +26,7 @@ public final class RingProvider extends WrappingProvider {
 
     /** A wrapper is used only when it is named. This backend stands for election, so its jar alone is enough. */
     @Override
-    public boolean isWrapper() {
+    public boolean isChosenOnlyByName() {
         return false;
     }
 

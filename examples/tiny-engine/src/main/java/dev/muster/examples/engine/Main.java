@@ -33,7 +33,7 @@ public final class Main {
 
     private static void serve(Rank rank) {
         try (Engine engine = new Engine(rank)) {
-            if (rank.rank() != Engine.LEADER) {
+            if (rank.worldRank() != Engine.LEADER) {
                 engine.follow();
                 return;
             }

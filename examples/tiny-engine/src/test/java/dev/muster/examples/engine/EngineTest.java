@@ -37,7 +37,7 @@ class EngineTest {
 
     private static void compareWithUnsharded(Rank rank) {
         try (Engine engine = new Engine(rank)) {
-            if (rank.rank() == Engine.LEADER) {
+            if (rank.worldRank() == Engine.LEADER) {
                 assertThat(generate(engine, PROMPTS)).isEqualTo(unsharded(PROMPTS));
             } else {
                 engine.follow();

@@ -108,7 +108,7 @@ class CostTest {
         world(64).run(rank -> {
             Buffer buffer = rank.allocate(FP32, 16 * KIB);
             rank.world().allReduce(buffer, buffer, SUM);
-            if (rank.rank() == 0) {
+            if (rank.worldRank() == 0) {
                 assertThat(Files.readAllLines(maps))
                         .filteredOn(line -> line.contains("muster-rank-"))
                         .hasSizeBetween(64, 4 * 64);

@@ -45,7 +45,7 @@ public final class Plain {
         Communicator tp = rank.group(Axis.ATTENTION_TP, kind);
         Device device = rank.device(kind);
         Buffer buffer = device.allocate(DataType.INT32, 1);
-        int[] value = {rank.rank() + 1};
+        int[] value = {rank.worldRank() + 1};
         device.copy(Buffer.wrap(value), buffer);
         tp.allReduce(buffer, buffer, ReduceOp.SUM);
         device.copy(buffer, Buffer.wrap(value));

@@ -34,7 +34,7 @@ final class Loan {
     /** A roster needs one, though only to look for dead members. It lasts as long as the JVM. */
     private static RankDirectory anyDirectory() {
         Rank rank = Muster.join(JoinOptions.builder()
-                .rank(0, 1)
+                .worldRank(0, 1)
                 .set(Setting.SHARED_MEMORY_DIRECTORY, Path.of("").toAbsolutePath())
                 .build());
         return SharedMemory.of(rank.providerContext()).directory();

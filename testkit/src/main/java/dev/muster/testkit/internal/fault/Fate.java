@@ -22,7 +22,7 @@ public final class Fate implements AutoCloseable {
     }
 
     public static Fate of(RankContext rank) {
-        return rank.shared(Fate.class, () -> new Fate(rank.rank()));
+        return rank.shared(Fate.class, () -> new Fate(rank.worldRank()));
     }
 
     /** Refuses a second set of faults, which would count each call again. */

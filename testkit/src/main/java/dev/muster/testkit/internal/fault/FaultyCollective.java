@@ -31,8 +31,8 @@ public final class FaultyCollective extends SurroundingCollective {
 
     public static Collective around(
             Collective backend, Membership group, Delays delays, Map<Mishap.Place, Mishap> mishaps) {
-        Fate fate = Fate.of(group.rank());
-        LongSupplier pauses = delays.series(group.rank().rank(), "group " + group.name());
+        Fate fate = Fate.of(group.owner());
+        LongSupplier pauses = delays.series(group.owner().worldRank(), "group " + group.name());
         Collective faulty = new FaultyCollective(backend, fate, pauses, mishaps);
         fate.add(faulty);
         return faulty;

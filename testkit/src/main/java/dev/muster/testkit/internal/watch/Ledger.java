@@ -26,7 +26,7 @@ final class Ledger {
     /** Starts a member's next attempt at a group, and returns its tally. */
     synchronized Tally attempt(Membership member) {
         attempts.computeIfAbsent(new Group(member), _ -> new HashMap<>())
-                .merge(member.rank().rank(), 1, Integer::sum);
+                .merge(member.owner().worldRank(), 1, Integer::sum);
         return latest(member);
     }
 
@@ -34,7 +34,7 @@ final class Ledger {
     synchronized Tally latest(Membership member) {
         Group group = new Group(member);
         int number = attempts.getOrDefault(group, Map.of())
-                .getOrDefault(member.rank().rank(), 0);
+                .getOrDefault(member.owner().worldRank(), 0);
         return tallies.computeIfAbsent(new Attempt(group, number), _ -> new Tally(member.members()));
     }
 

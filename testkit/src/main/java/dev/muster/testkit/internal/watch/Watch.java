@@ -46,7 +46,7 @@ public final class Watch implements Interceptor {
     /** Forming counts as a group's first collective. It polls for those who have failed or left, as a backend may. */
     @Override
     public <T> T form(Membership group, Supplier<T> formation) {
-        int rank = group.rank().rank();
+        int rank = group.owner().worldRank();
         Supplier<List<Integer>> lacking =
                 ledger.attempt(group).enterCollective(group.members().indexOf(rank));
         return ledger.during(new Wait(rank, "forming group '" + group.name() + "'", lacking), formation);
@@ -67,7 +67,7 @@ public final class Watch implements Interceptor {
     public void run(Simulation simulation, Simulation.Action action) throws InterruptedException {
         FutureTask<Boolean> outcome = new FutureTask<>(
                 () -> simulation.run(rank -> {
-                    rankThreads.put(Thread.currentThread().threadId(), rank.rank());
+                    rankThreads.put(Thread.currentThread().threadId(), rank.worldRank());
                     action.run(rank);
                 }),
                 true);

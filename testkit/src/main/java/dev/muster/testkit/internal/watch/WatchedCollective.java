@@ -32,7 +32,7 @@ final class WatchedCollective extends SurroundingCollective {
         this.group = group;
         this.detectsDeaths = detectsDeaths;
         tally = ledger.latest(group);
-        self = group.members().indexOf(group.rank().rank());
+        self = group.members().indexOf(group.owner().worldRank());
     }
 
     @Override
@@ -40,7 +40,7 @@ final class WatchedCollective extends SurroundingCollective {
         boolean exchange = call.operation() == Operation.EXCHANGE;
         Supplier<List<Integer>> lacking = exchange ? tally.enterExchange(self, batch) : tally.enterCollective(self);
         String place = (exchange ? describe(batch) : call.operation()) + " on group '" + group.name() + "'";
-        var _ = ledger.during(new Wait(group.rank().rank(), place, () -> awaited(lacking.get())), () -> {
+        var _ = ledger.during(new Wait(group.owner().worldRank(), place, () -> awaited(lacking.get())), () -> {
             operation.run();
             hold(call, lacking);
             return true;

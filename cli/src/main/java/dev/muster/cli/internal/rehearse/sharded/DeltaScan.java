@@ -88,7 +88,7 @@ final class DeltaScan {
 
     /** Returns the starting states of this member's spans, and leaves each sequence's last state in {@code states}. */
     private Matrix compose(ContextParallel cp, Sharding sharding, Matrix transitions, Matrix offsets, Matrix states) {
-        int rows = states.rows / Math.max(1, sharding.sequences());
+        int rows = states.rows / Math.max(1, sharding.sequenceCount());
         Matrix starts = new Matrix(ownSpans(cp, sharding).size() * rows, STATE);
         Arrays.fill(states.values, 0);
         int owned = 0;

@@ -61,7 +61,7 @@ final class GatedDelta implements Layer {
         Matrix keys = rows.times(key);
         Matrix values = rows.times(value);
         Matrix gates = rows.times(gate).map(x -> 1 - 0.2 / (1 + Math.exp(x)));
-        DeltaScan scan = new DeltaScan(gates.columns, rows.rows, sharding.sequences());
+        DeltaScan scan = new DeltaScan(gates.columns, rows.rows, sharding.sequenceCount());
         for (int head = 0; head < gates.columns; head++) {
             for (int row = 0; row < rows.rows; row++) {
                 float[] k = unit(keys, row, head * STATE);

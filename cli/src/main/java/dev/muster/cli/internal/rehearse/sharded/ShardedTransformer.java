@@ -92,7 +92,7 @@ public final class ShardedTransformer implements ShardedModel {
 
     private Matrix run(Block block, Step step, Matrix rows) {
         TokenCounts counts = step.counts();
-        int heldRows = counts.rows(block.axis(), site.rank().rank());
+        int heldRows = counts.rows(block.axis(), site.rank().worldRank());
         Matrix mixed = partial(block.mixer(), Axis.ATTENTION_TP, step, rows);
         Matrix held =
                 site.wire().call(mixed, heldRows, (from, to) -> block.layout().fromAttention(counts, from, to));
@@ -102,7 +102,7 @@ public final class ShardedTransformer implements ShardedModel {
 
     /** Runs a layer. Each row's owner alone adds the residual, so that the group's sum has it once. */
     private Matrix partial(Layer layer, Axis axis, Step step, Matrix rows) {
-        int rank = site.rank().rank();
+        int rank = site.rank().worldRank();
         Matrix partial = layer.partial(step, rows.normed());
         partial.add(
                 rows,

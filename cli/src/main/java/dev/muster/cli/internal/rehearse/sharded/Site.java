@@ -66,7 +66,7 @@ public final class Site {
     public Communicator group(Axis axis) {
         return name.isEmpty()
                 ? requireNonNull(groups.get(axis)).get()
-                : group(axis.key(), rank.mapping().group(axis, rank.rank()));
+                : group(axis.key(), rank.mapping().group(axis, rank.worldRank()));
     }
 
     public Communicator stageGroup(String stage) {
@@ -84,7 +84,7 @@ public final class Site {
     }
 
     int index(Axis axis) {
-        return rank.mapping().index(axis, rank.rank());
+        return rank.mapping().index(axis, rank.worldRank());
     }
 
     /** Returns the cp group with the plan's settings, forming it at the first request. */

@@ -5,7 +5,7 @@ package dev.muster.provider;
  *
  * <p>Providers are safe for concurrent use, and constructing one does no work.
  */
-public interface Provider {
+public interface MusterProvider {
     /** Returns the name by which users ask for this provider, such as {@code cpu}. */
     String name();
 
