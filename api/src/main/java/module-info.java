@@ -1,5 +1,5 @@
 /** Muster's service interfaces, their value types and exceptions. */
-@SuppressWarnings("module") // The modules that the qualified export names are built later.
+@SuppressWarnings("module") // The modules that the qualified exports name are built later.
 module dev.muster.api {
     requires transitive org.jspecify;
 
@@ -14,6 +14,8 @@ module dev.muster.api {
     exports dev.muster.internal.cuda to
             dev.muster.jcuda,
             dev.muster.panama;
+    exports dev.muster.internal.limits to
+            dev.muster;
 
     uses dev.muster.collective.CollectiveProvider;
 }

@@ -1,5 +1,5 @@
 /** Muster's planners, ranks and communicators. */
-@SuppressWarnings("requires-automatic") // Guice has no module descriptor.
+@SuppressWarnings({"requires-automatic", "module"}) // Guice has no descriptor, and the testkit is built later.
 module dev.muster {
     requires transitive dev.muster.api;
     requires org.yaml.snakeyaml;
@@ -10,6 +10,8 @@ module dev.muster {
     exports dev.muster.context;
     exports dev.muster.guice;
     exports dev.muster.layout;
+    exports dev.muster.internal.access to
+            dev.muster.testkit;
 
     uses dev.muster.collective.CollectiveProvider;
     uses dev.muster.mapping.Mapping;

@@ -4,7 +4,7 @@ import dev.muster.collective.Operation;
 
 /**
  * Is told of each call that a rank completes, on the thread that ran it. It should be quick, and must neither throw nor
- * use the communicator, which is still busy with the call.
+ * use the communicator, which is still busy with the call. Calls on different groups may be reported at once.
  */
 @FunctionalInterface
 public interface CallListener {

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * {@link #on} gives the same calls enqueued. Either way they run in the order issued.
  *
  * <p>One thread at a time makes calls. {@link #abort}, {@link #check} and {@link #close} are safe from any thread.
+ * The rank closes a communicator that is still open.
  */
 public final class Communicator extends Operations implements AutoCloseable {
     private final Messages messages;

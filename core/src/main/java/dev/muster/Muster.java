@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Joining waits for all ranks. It throws {@link CommunicationException} if one does not come, has another plan or
  * protocol, or claims the rank of another. After a failure, ranks may close and join again, replacements included.
+ *
+ * <p>A rank that has joined is the caller's to close. The methods keep no state, and are safe from any thread.
  */
 public final class Muster {
     private static final String NO_PLAN = "none";

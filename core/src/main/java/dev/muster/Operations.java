@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Source and destination may overlap only in place, as NCCL defines it and each method says. A refused argument is
  * an {@link IllegalArgumentException} and fails nothing. A call that cannot complete throws {@link
  * CommunicationException} by its deadline, and so does every call after it. One thread uses a group at a time: a second
- * gets an {@link IllegalStateException}.
+ * gets an {@link IllegalStateException}. Buffers and arrays stay the caller's.
  */
 public abstract sealed class Operations permits Communicator, StreamCommunicator {
     final Dispatcher dispatcher;

@@ -107,9 +107,9 @@ public final class Plan {
 
     /**
      * Returns a digest of what was planned, in hexadecimal. It does not depend on how the plan was spelled, nor on which
-     * sizes were inferred, but may change between releases.
+     * sizes were inferred.
      */
-    public String fingerprint() {
+    String fingerprint() {
         String digest = fingerprint;
         if (digest == null) {
             digest = PlanDigest.of(this);

@@ -1,5 +1,6 @@
 package dev.muster;
 
+import dev.muster.internal.join.GroupRequest;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Interceptor.Membership;
 import dev.muster.internal.call.Dispatcher;
@@ -39,7 +40,9 @@ import org.jspecify.annotations.Nullable;
  * CommunicationException} if a member fails or does not come, and {@link UnavailableException} if no backend suits.
  */
 public final class Rank implements AutoCloseable {
+    /** Also read, by its name, by {@link dev.muster.internal.access.Ranks}. */
     private final World world;
+
     private final @Nullable Plan plan;
     private final @Nullable CallListener listener;
     private final ConcurrentMap<GroupKey, Slot> groups = new ConcurrentHashMap<>();
@@ -200,11 +203,6 @@ public final class Rank implements AutoCloseable {
                 kind, _ -> new Partitions(divisions, world.partitionedStreams(kind, divisions), device(kind)));
     }
 
-    /** Returns what providers see of this rank: its settings, and a place for resources that are closed with it. */
-    public RankContext providerContext() {
-        return world;
-    }
-
     /** Fails all of this rank's communicators, so that peers learn why it is about to go. */
     void abort(String why) {
         formed().forEach(communicator -> communicator.dispatcher.abort(why));
@@ -248,7 +246,7 @@ public final class Rank implements AutoCloseable {
             Communicator communicator = current.get();
             if (communicator == null || communicator.dispatcher.isClosed()) {
                 Formation formation = new Formation(world, key.name(), key.members(), key.kind());
-                Membership membership = new Membership(world, key.name(), key.members(), key.kind());
+                Membership membership = new GroupRequest(world, key.name(), key.members(), key.kind());
                 Formed formed = world.interceptors().form(membership, () -> formation.form(generation++));
                 Dispatcher dispatcher = new Dispatcher(formed.group(), formed.collective(), tracer());
                 communicator = new Communicator(dispatcher, gone -> current.compareAndSet(gone, null));

@@ -99,6 +99,8 @@ class PlanTest {
                 world(2).mappingPlanner(new Backwards()),
                 world(2).gpu("h100").partitions(_ -> {}),
                 world(2).gpu("h100").partitions(pdmux -> pdmux.decodeBatchDivisor(9)),
+                world(2).contextParallel(settings -> settings.scanBackend("java")),
+                world(2).contextParallel(settings -> settings.scanBackend("aparapi")),
                 pipeline(0.5),
                 pipeline(0.6));
 

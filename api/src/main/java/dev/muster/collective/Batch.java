@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * receives in the order given, and must agree in type and count. Peers are group ranks.
  *
  * <p>A batch may be run many times, and filling it again after {@link #clear} allocates nothing. It is not safe for
- * concurrent use.
+ * concurrent use, and does not own its buffers.
  */
 public final class Batch {
     private final List<Transfer> transfers = new ArrayList<>();

@@ -8,7 +8,8 @@ import dev.muster.memory.ReduceOp;
 
 /**
  * The description of one call, with its arguments checked. Muster implements it and uses the object again, so a
- * backend keeps no reference to it past the operation. Ranks are group ranks; counts and offsets are in elements.
+ * backend keeps no reference to it past the operation. It belongs to the operation's thread, and its buffers and stream
+ * stay the caller's. Ranks are group ranks; counts and offsets are in elements.
  *
  * <p>Source and destination do not overlap, except in NCCL's in-place forms: they are the same in all-reduce, reduce
  * and broadcast; the source is this member's block of the destination in all-gather and gather; and the destination is

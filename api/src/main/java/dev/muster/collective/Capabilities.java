@@ -50,7 +50,7 @@ public final class Capabilities {
         return properties;
     }
 
-    /** Collects declarations; each method adds to those before. */
+    /** Collects declarations; each method adds to those before. Not safe for concurrent use. */
     public static final class Builder {
         private final EnumSet<DataType> types = EnumSet.noneOf(DataType.class);
         private final EnumSet<ReduceOp> reductions = EnumSet.noneOf(ReduceOp.class);

@@ -4,7 +4,7 @@ import dev.muster.memory.MemoryKind;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.UnavailableException;
 
-/** A backend: opens {@link Collective}s for groups on one kind of memory. */
+/** A backend: opens {@link Collective}s for groups on one kind of memory. Safe for concurrent use. */
 public interface CollectiveProvider extends MusterProvider {
     /** Returns the kind of memory that the backend moves. */
     MemoryKind kind();
@@ -19,6 +19,7 @@ public interface CollectiveProvider extends MusterProvider {
 
     /**
      * Opens this member's end of a group. All members do so at the same time, and if one throws, all get its cause.
+     * Muster closes the result.
      *
      * @throws UnavailableException if the backend turns out not to suit this group; unless it was asked for by name,
      *     all members then try the next

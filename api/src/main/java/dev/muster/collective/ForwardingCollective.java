@@ -3,7 +3,8 @@ package dev.muster.collective;
 import java.util.List;
 
 /**
- * Passes everything on to another backend, so that a subclass overrides only what it changes.
+ * Passes everything on to another backend, so that a subclass overrides only what it changes. It adds no state, and
+ * the rules for threads are those of {@link Collective}.
  *
  * @see GroupContext#open
  */

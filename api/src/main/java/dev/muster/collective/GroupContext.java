@@ -6,7 +6,10 @@ import dev.muster.provider.UnavailableException;
 import java.time.Duration;
 import java.util.List;
 
-/** What a backend knows of the group that it opens. Muster implements it. */
+/**
+ * What a backend knows of the group that it opens. Muster implements it, and the backend may keep it until its end is
+ * closed. One thread at a time calls {@link #share} and {@link #open}; the other methods are safe from any thread.
+ */
 public interface GroupContext {
     /** Returns the group's name, such as {@code attention.tp}. */
     String name();
@@ -25,7 +28,7 @@ public interface GroupContext {
     /** Returns the rank that this member belongs to. */
     RankContext owner();
 
-    /** Returns the rank's device for the backend's kind of memory. */
+    /** Returns the rank's device for the backend's kind of memory. It stays the rank's to close. */
     Device device();
 
     /** Returns how long opening, or a call, may take. */

@@ -11,6 +11,9 @@ import java.util.function.Supplier;
  * Stands between a rank and whichever backends and devices it chooses, in order to watch or disturb them. It takes no
  * part in the choice, and peers need not have it. An interceptor is passed in when a rank joins, and never found on
  * the class path; of several, the later ones wrap the earlier.
+ *
+ * <p>Ranks and groups use an interceptor from several threads at once. The rank closes what a {@code wrap} returns, and
+ * that closes what it wraps.
  */
 public interface Interceptor extends MusterProvider {
     /** Forms a group by calling {@code formation} once, which waits for all members. */
@@ -30,8 +33,19 @@ public interface Interceptor extends MusterProvider {
 
     /**
      * One rank's request for a group. The name, the members and the kind together tell the group from all others.
-     *
-     * @param members world ranks, in group order
+     * Muster implements it; it is immutable.
      */
-    record Membership(RankContext owner, String name, List<Integer> members, MemoryKind kind) {}
+    interface Membership {
+        /** Returns the rank that asks. */
+        RankContext owner();
+
+        /** Returns the group's name. */
+        String name();
+
+        /** Returns the members' world ranks, in group order. */
+        List<Integer> members();
+
+        /** Returns the kind of memory that the group moves. */
+        MemoryKind kind();
+    }
 }

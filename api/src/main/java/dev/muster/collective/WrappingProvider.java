@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A backend that changes part of another, which it finds on the class path by name. It has that one's types and
- * reductions, and is available where that one is.
+ * reductions, and is available where that one is. Like any provider, a subclass is safe for concurrent use.
  *
  * @see ForwardingCollective
  */

@@ -5,7 +5,7 @@ import dev.muster.provider.MusterProvider;
 
 /**
  * Plans which rank is in which group. A planner is a pure function, because every rank plans for itself and all must
- * get the same answer.
+ * get the same answer. It is safe for concurrent use.
  */
 public interface Mapping extends MusterProvider {
     /**

@@ -18,9 +18,6 @@ import java.util.Set;
  * 2, rank 5 is in the tp group [4, 5], the cp group [5, 7] and the dp group [1, 5]. Nodes hold consecutive ranks.
  */
 public final class RankMap {
-    /** The largest world that Muster plans. */
-    public static final int MAX_WORLD_SIZE = 1 << 20;
-
     /** A count that describes the cluster. Later releases may add constants. */
     public enum ClusterSize {
         /** {@link RankMap#worldSize()}. */

@@ -1,12 +1,14 @@
 package dev.muster.mapping;
 
+import dev.muster.internal.limits.Limits;
+
 /** The argument checks that the builders of requests and of rank maps share. */
 final class Sizes {
     private Sizes() {}
 
     static int checkCount(String name, int count) {
-        if (count < 1 || count > RankMap.MAX_WORLD_SIZE) {
-            throw new IllegalArgumentException(name + "=" + count + " must be from 1 to " + RankMap.MAX_WORLD_SIZE);
+        if (count < 1 || count > Limits.MAX_WORLD_SIZE) {
+            throw new IllegalArgumentException(name + "=" + count + " must be from 1 to " + Limits.MAX_WORLD_SIZE);
         }
         return count;
     }

@@ -165,7 +165,7 @@ public final class Buffer implements AutoCloseable {
     }
 
     /**
-     * Checks that there are {@code count} elements from {@code offset} on.
+     * For a backend: checks that there are {@code count} elements from {@code offset} on.
      *
      * @throws IllegalArgumentException if they are not all inside this buffer
      * @throws IllegalStateException if the memory is gone
@@ -178,8 +178,8 @@ public final class Buffer implements AutoCloseable {
     }
 
     /**
-     * Returns whether {@code count} elements from {@code offset} on share a byte with a range of another buffer. Both
-     * ranges must lie inside their buffers.
+     * For a backend: returns whether {@code count} elements from {@code offset} on share a byte with a range of another
+     * buffer. Both ranges must lie inside their buffers.
      */
     public boolean overlaps(long offset, long count, Buffer other, long otherOffset, long otherCount) {
         long start = address + offset * type.bytes();
@@ -191,7 +191,7 @@ public final class Buffer implements AutoCloseable {
                 && countsFromSameOrigin(other);
     }
 
-    /** Returns whether the element at {@code offset} is at the very place of one in another buffer. */
+    /** For a backend: returns whether the element at {@code offset} is at the very place of one in another buffer. */
     public boolean coincides(long offset, Buffer other, long otherOffset) {
         return address + offset * type.bytes() == other.address + otherOffset * other.type.bytes()
                 && countsFromSameOrigin(other);

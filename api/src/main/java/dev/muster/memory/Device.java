@@ -18,7 +18,7 @@ public interface Device extends LocalOperations, AutoCloseable {
      */
     Buffer allocate(DataType type, long count);
 
-    /** Creates a stream that runs beside all others. */
+    /** Creates a stream that runs beside all others. The caller may close it, and else the device does. */
     DeviceStream newStream();
 
     /**

@@ -2,7 +2,7 @@ package dev.muster.memory;
 
 import dev.muster.provider.MusterException;
 
-/** A point in the work of a {@link DeviceStream}. Safe for concurrent use. */
+/** A point in the work of a {@link DeviceStream}. Whoever recorded it closes it. Safe for concurrent use. */
 public interface DeviceEvent extends AutoCloseable {
     /** Returns the kind of memory of the stream that recorded the event. */
     MemoryKind kind();

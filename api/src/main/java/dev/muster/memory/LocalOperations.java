@@ -2,7 +2,8 @@ package dev.muster.memory;
 
 /**
  * Copies and reductions within one rank. A {@link Device} has finished them when it returns; a {@link DeviceStream}
- * only enqueues them. Offsets and counts are in elements, and both buffers have the same type.
+ * only enqueues them. Offsets and counts are in elements, and both buffers have the same type. The buffers stay the
+ * caller's. Safe for concurrent use.
  */
 public interface LocalOperations {
     /** Copies elements. On a device other than the host, either buffer may be host memory. */

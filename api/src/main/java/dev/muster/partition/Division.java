@@ -1,7 +1,7 @@
 package dev.muster.partition;
 
 /**
- * One way to share a GPU's SMs.
+ * One way to share a GPU's SMs: a row of {@code manual_divisions}, or the whole GPU for one side.
  *
  * @param prefillSms the SMs that serve prefill
  * @param decodeSms the SMs that serve decode

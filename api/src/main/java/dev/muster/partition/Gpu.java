@@ -1,5 +1,6 @@
 package dev.muster.partition;
 
+import dev.muster.internal.limits.Limits;
 import static java.util.function.Predicate.not;
 import static java.util.stream.Collectors.joining;
 
@@ -12,9 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What planning needs to know of a GPU. Immutable; two are equal if their SMs and compute capability are. */
 public final class Gpu {
-    /** The most SMs that Muster plans for. */
-    public static final int MAX_SM_COUNT = 4096;
-
     private static final List<Gpu> MODELS = List.of(
             new Gpu("p100", 56, 6, 0),
             new Gpu("v100", 80, 7, 0),
@@ -64,8 +62,8 @@ public final class Gpu {
 
     /** Returns a GPU with this many SMs and the compute capability {@code major.minor}. */
     public static Gpu of(int smCount, int major, int minor) {
-        if (smCount < 1 || smCount > MAX_SM_COUNT) {
-            throw new IllegalArgumentException("smCount=" + smCount + " must be from 1 to " + MAX_SM_COUNT);
+        if (smCount < 1 || smCount > Limits.MAX_SM_COUNT) {
+            throw new IllegalArgumentException("smCount=" + smCount + " must be from 1 to " + Limits.MAX_SM_COUNT);
         }
         if (major < 1 || minor < 0) {
             throw new IllegalArgumentException(major + "." + minor + " is not a compute capability, such as 9.0");

@@ -1,12 +1,10 @@
 package dev.muster.partition;
 
+import dev.muster.internal.limits.Limits;
 import java.util.List;
 
 /** How a user wants prefill and decode to share a GPU: the settings of SGLang's PD multiplexing. Immutable. */
 public final class PartitionRequest {
-    /** The fewest divisions that make sense: the two whole-GPU ones and one between. */
-    public static final int MIN_GROUP_COUNT = 3;
-
     static final int DEFAULT_PREFILL_TOKEN_BUDGET = 65_536;
 
     private final int divisionCount;
@@ -64,7 +62,7 @@ public final class PartitionRequest {
 
         /** Sets the number of divisions, the two whole-GPU ones included: {@code sm_group_num} in a file. */
         public Builder divisionCount(int count) {
-            divisionCount = atLeast("divisionCount", MIN_GROUP_COUNT, count);
+            divisionCount = atLeast("divisionCount", Limits.MIN_DIVISION_COUNT, count);
             return this;
         }
 

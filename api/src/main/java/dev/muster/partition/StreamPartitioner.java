@@ -3,7 +3,10 @@ package dev.muster.partition;
 import dev.muster.provider.PlanException;
 import dev.muster.provider.MusterProvider;
 
-/** Plans the ways in which prefill and decode can share a GPU. A planner is a pure function and touches no device. */
+/**
+ * Plans the ways in which prefill and decode can share a GPU. A planner is a pure function and touches no device, so
+ * it is safe for concurrent use.
+ */
 public interface StreamPartitioner extends MusterProvider {
     /**
      * Divides the GPU's SMs.

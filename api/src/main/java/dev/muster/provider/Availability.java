@@ -1,6 +1,6 @@
 package dev.muster.provider;
 
-/** Whether a provider can be used, and if not, why. */
+/** Whether a provider can be used, and if not, why. Immutable. */
 public final class Availability {
     private final boolean available;
     private final String detail;

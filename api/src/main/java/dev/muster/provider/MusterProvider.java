@@ -3,7 +3,8 @@ package dev.muster.provider;
 /**
  * An implementation of one of Muster's service interfaces, found by {@link java.util.ServiceLoader} or passed in.
  *
- * <p>Providers are safe for concurrent use, and constructing one does no work.
+ * <p>Providers are safe for concurrent use, and constructing one does no work. A provider is never closed: what it
+ * opens holds the resources.
  */
 public interface MusterProvider {
     /** Returns the name by which users ask for this provider, such as {@code cpu}. */

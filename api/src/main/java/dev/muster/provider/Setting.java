@@ -7,7 +7,7 @@ import java.util.function.Predicate;
 
 /**
  * A typed option that a program may set, or else an environment variable. A backend declares its own as constants.
- * Settings are compared by identity.
+ * Immutable, and compared by identity.
  *
  * @param <T> the type of the value
  */

@@ -1,5 +1,6 @@
 package dev.muster.topology;
 
+import dev.muster.internal.limits.Limits;
 import java.util.List;
 
 /** The argument checks that this package's builders share. */
@@ -8,10 +9,10 @@ final class Checks {
 
     static String name(String what, String name) {
         if (name.isBlank()
-                || name.length() > Stage.MAX_NAME_LENGTH
+                || name.length() > Limits.MAX_NAME_LENGTH
                 || name.chars().anyMatch(Character::isISOControl)) {
             throw new IllegalArgumentException(
-                    what + " must have 1 to " + Stage.MAX_NAME_LENGTH + " characters, none a control character");
+                    what + " must have 1 to " + Limits.MAX_NAME_LENGTH + " characters, none a control character");
         }
         return name;
     }

@@ -5,7 +5,7 @@ import dev.muster.provider.MusterProvider;
 
 /**
  * Plans the processes of a pipeline. A planner is a pure function, because every process plans for itself and all must
- * get the same answer.
+ * get the same answer. It is safe for concurrent use.
  */
 public interface ProcessTopology extends MusterProvider {
     /**

@@ -7,9 +7,6 @@ import java.util.OptionalDouble;
 
 /** One step of a pipeline, and where its user wants it to run. Immutable. */
 public final class Stage {
-    /** The longest name that a user can give to a stage or a process. */
-    public static final int MAX_NAME_LENGTH = 256;
-
     private final String name;
     private final Optional<String> process;
     private final int tpSize;

@@ -1,5 +1,6 @@
 package dev.muster.context;
 
+import dev.muster.internal.access.Ranks;
 import dev.muster.Communicator;
 import dev.muster.Plan;
 import dev.muster.Rank;
@@ -195,7 +196,7 @@ public final class ContextParallel extends ContextOperations implements AutoClos
          * @throws MusterException if the members have different settings
          */
         public ContextParallel build() {
-            World world = World.behind(rank.providerContext());
+            World world = World.behind(Ranks.context(rank));
             RankState state = world.shared(RankState.class, RankState::new);
             List<Integer> ranks = members != null ? members : alongAxis();
             // One rank speaks for the job; where groups need not cover the world, one for each group.

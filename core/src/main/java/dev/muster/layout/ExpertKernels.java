@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>All buffers are in the rows' kind of memory, start at the first row and end with the last. Indices are int32 and
  * count rows. The destination is never empty and overlaps nothing. Given a stream, a method enqueues its work there;
- * given null, it has finished when it returns.
+ * given null, it has finished when it returns. The buffers and the stream stay the caller's. Methods are called on the
+ * thread that uses an exchange, so kernels that several exchanges share may be called from several threads at once.
  */
 public interface ExpertKernels {
     /** Sets row {@code i} of the destination to row {@code indices[i]} of the source. */

@@ -1,5 +1,6 @@
 package dev.muster.testkit;
 
+import dev.muster.internal.access.Ranks;
 import dev.muster.JoinOptions;
 import dev.muster.Muster;
 import dev.muster.Rank;
@@ -80,7 +81,7 @@ final class RankExtension implements InvocationInterceptor, ParameterResolver {
                 arguments[i] = rank;
             }
         }
-        Fate fate = Fate.of(rank.providerContext());
+        Fate fate = Fate.of(Ranks.context(rank));
         try {
             ReflectionSupport.invokeMethod(method, test.getTarget().orElseThrow(), arguments);
         } catch (Throwable e) {

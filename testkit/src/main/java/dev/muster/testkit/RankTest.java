@@ -10,7 +10,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * A JUnit 5 test that runs once on each rank of a simulated world, all at the same time. A parameter of type {@link
- * dev.muster.Rank} is the rank; the test instance and any other parameters are shared.
+ * dev.muster.Rank} is the rank; the test instance and any other parameters are shared by the ranks' threads. The
+ * extension closes the rank.
  *
  * {@snippet :
  * @RankTest(ranks = 4)

@@ -1,5 +1,6 @@
 package dev.muster.testkit;
 
+import dev.muster.internal.access.Ranks;
 import static dev.muster.testkit.Outcomes.thrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -56,7 +57,7 @@ class RankTestTest {
 
         @RankTest(deployment = "src/test/resources/dev/muster/testkit/two-replicas.yaml", options = "threeLanes")
         void optionsMayComeFromTheEnclosingClass(Rank rank) {
-            assertThat(rank.providerContext().settings().get(Setting.LANES)).contains(3);
+            assertThat(Ranks.context(rank).settings().get(Setting.LANES)).contains(3);
             ran.add(rank.worldRank());
         }
     }

@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.internal.deployment.Value.Entry;
 import dev.muster.internal.deployment.Value.Null;
 import dev.muster.internal.deployment.Value.Scalar;
@@ -24,7 +25,7 @@ final class Field {
     private static final Pattern NUMBER =
             Pattern.compile("[-+]?(\\d[\\d_]{0,30}(\\.\\d{0,40})?|\\.\\d{1,40})([eE][-+]?\\d{1,3})?");
 
-    static final String NAME = "a name of 1 to " + Stage.MAX_NAME_LENGTH + " characters on one line";
+    static final String NAME = "a name of 1 to " + Limits.MAX_NAME_LENGTH + " characters on one line";
 
     private final String path;
     private final Entry entry;
@@ -114,7 +115,7 @@ final class Field {
 
     static boolean isName(String text) {
         return !text.isBlank()
-                && text.length() <= Stage.MAX_NAME_LENGTH
+                && text.length() <= Limits.MAX_NAME_LENGTH
                 && text.chars().noneMatch(Character::isISOControl);
     }
 

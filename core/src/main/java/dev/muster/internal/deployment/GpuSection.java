@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.partition.Gpu;
 import java.util.List;
 import java.util.Optional;
@@ -79,7 +80,7 @@ final class GpuSection implements Section {
 
     private void readProperties(Keys gpu) {
         model = Optional.empty();
-        gpu.read("sm_count", field -> smCount = field.integer(1, Gpu.MAX_SM_COUNT));
+        gpu.read("sm_count", field -> smCount = field.integer(1, Limits.MAX_SM_COUNT));
         gpu.read(
                 "compute_capability",
                 field -> capability = field.scalar("a version such as 9.0", GpuSection::capability));

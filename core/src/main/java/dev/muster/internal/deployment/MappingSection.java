@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.mapping.Axis;
 import dev.muster.mapping.Layer;
 import dev.muster.mapping.MappingRequest;
@@ -72,7 +73,7 @@ final class MappingSection implements Section {
 
     private void set(Field field, int min, ObjIntConsumer<MappingRequest.Builder> setter) {
         settings.remove(field.path());
-        field.integer(min, RankMap.MAX_WORLD_SIZE)
+        field.integer(min, Limits.MAX_WORLD_SIZE)
                 .ifPresent(value -> settings.put(field.path(), request -> setter.accept(request, value)));
     }
 }

@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.partition.Division;
 import dev.muster.partition.PartitionRequest;
 import java.util.ArrayList;
@@ -81,7 +82,7 @@ final class PartitionSection implements Section {
             report.locate("pdmux", field.location());
         }
         switch (key) {
-            case "sm_group_num" -> divisionCount = field.integer(PartitionRequest.MIN_GROUP_COUNT, Integer.MAX_VALUE);
+            case "sm_group_num" -> divisionCount = field.integer(Limits.MIN_DIVISION_COUNT, Integer.MAX_VALUE);
             case "manual_divisions" -> divisions = divisions(field);
             case "decode_bs_divisor" -> decodeBatchDivisor = field.integer(1, Integer.MAX_VALUE);
             case "split_forward_token_budget" -> prefillTokenBudget = field.integer(1, Integer.MAX_VALUE);

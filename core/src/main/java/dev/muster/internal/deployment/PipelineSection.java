@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.mapping.RankMap;
 import dev.muster.topology.PipelineRequest;
 import dev.muster.topology.Replicas;
@@ -71,7 +72,7 @@ final class PipelineSection implements Section {
         int count = before.count();
         Optional<Field> countField = process.get("num_replicas");
         if (countField.isPresent()) {
-            count = countField.get().integer(1, RankMap.MAX_WORLD_SIZE).orElse(1);
+            count = countField.get().integer(1, Limits.MAX_WORLD_SIZE).orElse(1);
             countField.get().standsFor(field.path());
         }
         List<Integer> gpuIds =

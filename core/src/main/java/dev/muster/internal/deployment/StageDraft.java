@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.mapping.RankMap;
 import dev.muster.topology.Stage;
 import java.util.List;
@@ -36,7 +37,7 @@ final class StageDraft {
 
         Optional<Field> nestedTp = entry.get("parallelism")
                 .flatMap(field -> Keys.amongEngines(field, List.of("tp")).get("tp"));
-        tpSize = either(entry, "tp_size", nestedTp, field -> field.integer(1, RankMap.MAX_WORLD_SIZE), tpSize);
+        tpSize = either(entry, "tp_size", nestedTp, field -> field.integer(1, Limits.MAX_WORLD_SIZE), tpSize);
 
         if (report.isSpoiled(path("tp_size"))) {
             report.spoil("stages." + name); // Without its size, a stage's process and GPUs cannot be judged.

@@ -1,5 +1,6 @@
 package dev.muster.internal.mapping;
 
+import dev.muster.internal.limits.Limits;
 import dev.muster.internal.mapping.Factoring.Factor;
 import dev.muster.internal.mapping.Factoring.Total;
 import dev.muster.mapping.Axis;
@@ -50,10 +51,10 @@ public final class GridMapping implements Mapping {
         }
         long ranks =
                 (long) request.nodeCount().getAsInt() * request.ranksPerNode().getAsInt();
-        if (ranks > RankMap.MAX_WORLD_SIZE) {
+        if (ranks > Limits.MAX_WORLD_SIZE) {
             throw new PlanException(
                     "cluster.nnodes",
-                    "nnodes and nprocs_per_node make " + ranks + " ranks, above the limit of " + RankMap.MAX_WORLD_SIZE
+                    "nnodes and nprocs_per_node make " + ranks + " ranks, above the limit of " + Limits.MAX_WORLD_SIZE
                             + "; lower one of them");
         }
         return new Total("world_size", (int) ranks, true);

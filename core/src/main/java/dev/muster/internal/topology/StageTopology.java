@@ -1,5 +1,6 @@
 package dev.muster.internal.topology;
 
+import dev.muster.internal.limits.Limits;
 import static dev.muster.internal.deployment.Spelling.quote;
 
 import dev.muster.internal.deployment.Spelling;
@@ -88,11 +89,11 @@ public final class StageTopology implements ProcessTopology {
             instances += (long) unit.stages().size()
                     * unit.width()
                     * replicasOf(unit, request).count();
-            if (instances > RankMap.MAX_WORLD_SIZE) {
+            if (instances > Limits.MAX_WORLD_SIZE) {
                 findings.refuse(
                         unit.key("tp_size"),
                         "with " + quote(unit.name()) + ", the stages' ranks and replicas come to " + instances
-                                + ", above the limit of " + RankMap.MAX_WORLD_SIZE + "; lower tp_size or num_replicas");
+                                + ", above the limit of " + Limits.MAX_WORLD_SIZE + "; lower tp_size or num_replicas");
                 findings.throwIfRefused();
             }
         }

@@ -1,5 +1,6 @@
 package dev.muster.internal.deployment;
 
+import dev.muster.Fingerprints;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.charset.Charset;
@@ -40,15 +41,15 @@ class SpellingsTest {
     }
 
     private void assertSamePlan(String clean, String... texts) {
-        assertThat(files.plan(texts).fingerprint()).isEqualTo(files.plan(clean).fingerprint());
+        assertThat(Fingerprints.of(files.plan(texts))).isEqualTo(Fingerprints.of(files.plan(clean)));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
     void encodingsAndLineEnds(String charset) {
         for (String text : new String[] {MODEL, "\uFEFF" + MODEL.replace("\n", "\r\n")}) {
-            assertThat(files.plan(text.getBytes(Charset.forName(charset))).fingerprint())
-                    .isEqualTo(files.plan(MODEL).fingerprint());
+            assertThat(Fingerprints.of(files.plan(text.getBytes(Charset.forName(charset)))))
+                    .isEqualTo(Fingerprints.of(files.plan(MODEL)));
         }
     }
 

@@ -105,8 +105,16 @@ class ArchitectureTest {
                         .that(in(module))
                         .should()
                         .dependOnClassesThat(resideInAPackage("..internal..")
-                                .and(not(in(module).or(CUDA_DEVICE))))
+                                .and(not(in(module).or(CUDA_DEVICE).or(exportedTo(module)))))
                         .check(MUSTER));
+    }
+
+    private static DescribedPredicate<JavaClass> exportedTo(String module) {
+        return switch (module) {
+            case "core" -> resideInAPackage("dev.muster.internal.limits");
+            case "testkit" -> resideInAPackage("dev.muster.internal.access");
+            default -> DescribedPredicate.alwaysFalse();
+        };
     }
 
     @Test

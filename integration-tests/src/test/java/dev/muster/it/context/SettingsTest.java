@@ -110,8 +110,6 @@ class SettingsTest {
         assertThat(resolve(plan, VARIABLES))
                 .hasToString("{scan_backend=java, allgather_impl=collective, halo_impl=p2p, block_fusion=false}");
         assertThat(warnings).singleElement().asString().contains("CP_HALO_IMPL");
-        assertThat(plan.build().fingerprint())
-                .isNotEqualTo(Cases.plan(2).file(file).build().fingerprint());
     }
 
     /** Opens twice on each rank, which must not repeat a warning. */

@@ -1,5 +1,6 @@
 package dev.muster.testkit.internal;
 
+import dev.muster.internal.access.Ranks;
 import static java.nio.file.StandardOpenOption.READ;
 
 import dev.muster.Muster;
@@ -41,7 +42,7 @@ public final class CrewMember {
             Thread worker = Thread.ofPlatform()
                     .name("muster-rank-" + process.worldRank())
                     .daemon()
-                    .start(() -> obey(process.providerContext()));
+                    .start(() -> obey(Ranks.context(process)));
             Polling.until(() -> isLetGo(leash));
             worker.interrupt();
             var _ = worker.join(GRACE);

@@ -1,5 +1,6 @@
 package dev.muster.testkit.internal;
 
+import dev.muster.internal.access.Ranks;
 import dev.muster.Communicator;
 import dev.muster.JoinOptions;
 import dev.muster.Muster;
@@ -155,7 +156,7 @@ public final class Worlds {
         Counter tried = counter();
         Counter late = counter();
         run(size, patient -> {
-            RankContext context = patient.providerContext();
+            RankContext context = Ranks.context(patient);
             JoinOptions hasty = options(patient.worldRank(), deadline)
                     .worldRank(patient.worldRank(), size, context.gpuId())
                     .rendezvous(rendezvous)

@@ -1,5 +1,6 @@
 package dev.muster.cpu.internal.collective;
 
+import dev.muster.internal.access.Ranks;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.muster.JoinOptions;
@@ -37,7 +38,7 @@ final class Loan {
                 .worldRank(0, 1)
                 .set(Setting.SHARED_MEMORY_DIRECTORY, Path.of("").toAbsolutePath())
                 .build());
-        return SharedMemory.of(rank.providerContext()).directory();
+        return SharedMemory.of(Ranks.context(rank)).directory();
     }
 
     private Roster roster(int member) {

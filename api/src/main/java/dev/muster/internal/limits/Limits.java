@@ -1,0 +1,18 @@
+package dev.muster.internal.limits;
+
+/** The bounds of what Muster plans. They are not API, since a program would compile them in and miss a later change. */
+public final class Limits {
+    /** The most ranks in a world. */
+    public static final int MAX_WORLD_SIZE = 1 << 20;
+
+    /** The most SMs of a GPU. */
+    public static final int MAX_SM_COUNT = 4096;
+
+    /** The fewest divisions that make sense: the two whole-GPU ones and one between. */
+    public static final int MIN_DIVISION_COUNT = 3;
+
+    /** The longest name that a user can give to a stage or a process. */
+    public static final int MAX_NAME_LENGTH = 256;
+
+    private Limits() {}
+}
