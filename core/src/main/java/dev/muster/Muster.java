@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * Plan plan = Muster.plan(Path.of("deployment.yaml"));
  * try (Rank rank = Muster.join(plan);
  *         Buffer hidden = rank.allocate(DataType.BF16, 4096)) {
- *     rank.group(Axis.ATTENTION_TP).allReduce(hidden, hidden, ReduceOp.SUM);
+ *     rank.group(Axis.ATTENTION_TP).allReduce(hidden, ReduceOp.SUM);
  * }
  * }
  *
@@ -33,7 +33,10 @@ public final class Muster {
         return Plan.read(List.of(files));
     }
 
-    /** Joins the launcher's world without a plan. With no launcher, the world has one rank. */
+    /**
+     * Joins the launcher's world without a plan, and so with the {@linkplain Rank#mapping default mapping}. With no
+     * launcher, the world has one rank.
+     */
     public static Rank join() {
         return join(JoinOptions.defaults());
     }

@@ -49,6 +49,11 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
         return dispatcher.group().members();
     }
 
+    /** Replaces the contents of every member's buffer with the reduction of them all. */
+    public final void allReduce(Buffer buffer, ReduceOp op) {
+        allReduce(buffer, 0, buffer, 0, buffer.count(), op);
+    }
+
     /** Gives every member the reduction of all sources. In place, both buffers are the same. */
     public final void allReduce(Buffer source, Buffer destination, ReduceOp op) {
         checkWhole(destination, source.count());

@@ -17,7 +17,7 @@ import java.util.List;
  *
  * {@snippet :
  * DivisionStreams streams = partitions.switchTo(partitions.plan().chooseDivision(hasPrefill, decodeBatchSize));
- * decodeGroup.on(streams.decode()).allReduce(hidden, hidden, ReduceOp.SUM);
+ * decodeGroup.on(streams.decode()).allReduce(hidden, ReduceOp.SUM);
  * }
  *
  * <p>Safe for concurrent use. A switch orders only the work that was enqueued before it, so an engine enqueues and

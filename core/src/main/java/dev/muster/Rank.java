@@ -1,5 +1,7 @@
 package dev.muster;
 
+import dev.muster.mapping.MappingRequest;
+import dev.muster.internal.mapping.GridMapping;
 import dev.muster.internal.join.GroupRequest;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Interceptor.Membership;
@@ -48,6 +50,7 @@ public final class Rank implements AutoCloseable {
     private final ConcurrentMap<GroupKey, Slot> groups = new ConcurrentHashMap<>();
     private final ConcurrentMap<MemoryKind, Partitions> partitions = new ConcurrentHashMap<>();
     private final AtomicBoolean closed = new AtomicBoolean();
+    private volatile @Nullable RankMap defaultMapping;
 
     Rank(World world, @Nullable Plan plan, @Nullable CallListener listener) {
         this.world = world;
@@ -71,14 +74,26 @@ public final class Rank implements AutoCloseable {
     }
 
     /**
-     * Returns the plan's mapping.
+     * Returns the plan's mapping. Where there is no plan, or it describes neither a model nor a pipeline, every layer is
+     * tensor-parallel over the whole world. That default counts all ranks as one node, wherever they run.
      *
-     * @throws IllegalStateException if there is no plan, or it describes a pipeline
+     * @throws IllegalStateException if the plan describes a pipeline
      */
     public RankMap mapping() {
-        return plan().flatMap(Plan::mapping)
-                .orElseThrow(() -> new IllegalStateException(
-                        this + " has no mapping, and so no axes; join with a plan that has a cluster or parallelism"));
+        if (plan().flatMap(Plan::topology).isPresent()) {
+            throw new IllegalStateException(this + " is part of a pipeline, which has no axes; use stageGroup");
+        }
+        return plan().flatMap(Plan::mapping).orElseGet(this::defaultMapping);
+    }
+
+    /** Not by a planner from the class path: without a plan, nothing checks that all ranks have the same one. */
+    private RankMap defaultMapping() {
+        RankMap known = defaultMapping;
+        if (known == null) {
+            known = new GridMapping().plan(MappingRequest.builder().worldSize(worldSize()).build());
+            defaultMapping = known;
+        }
+        return known;
     }
 
     /**

@@ -65,7 +65,7 @@ public final class Simulation {
         this.options = options;
     }
 
-    /** Returns a simulation of a world without a plan. */
+    /** Returns a simulation of a world without a plan, which has the {@linkplain Rank#mapping default mapping}. */
     public static Simulation of(int worldSize) {
         return new Simulation(worldSize, null, _ -> JoinOptions.defaults());
     }

@@ -49,6 +49,11 @@ public final class Buffer implements AutoCloseable {
         return wrap(MemorySegment.ofArray(array), DataType.FP64);
     }
 
+    /** Wraps an array as int8 elements, which are signed as Java's bytes are; {@link #viewAs} gives uint8. */
+    public static Buffer wrap(byte[] array) {
+        return wrap(MemorySegment.ofArray(array), DataType.INT8);
+    }
+
     /** Wraps an array as int32 elements. */
     public static Buffer wrap(int[] array) {
         return wrap(MemorySegment.ofArray(array), DataType.INT32);

@@ -31,6 +31,17 @@ class BufferTest {
     }
 
     @Test
+    void aByteArrayIsWrappedWithoutACopyAsSignedElements() {
+        byte[] bytes = {1, 2, 3};
+        Buffer buffer = Buffer.wrap(bytes);
+        buffer.slice(1, 1).segment().fill((byte) -7);
+
+        assertThat(buffer.type()).isEqualTo(DataType.INT8);
+        assertThat(buffer.count()).isEqualTo(3);
+        assertThat(bytes).containsExactly(1, -7, 3);
+    }
+
+    @Test
     void aSliceSharesTheLifeOfItsBuffer() {
         Buffer slice = owned.slice(2, 4).viewAs(DataType.FP64);
         assertThat(slice.address()).isEqualTo(0x1008);

@@ -1,5 +1,6 @@
 package dev.muster.context;
 
+import dev.muster.EvenSplit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -65,7 +66,7 @@ public final class Sharding {
     /** Gives each member one chunk, in rank order. If the length does not divide, the first get one step more. */
     public static Sharding contiguous(long length, int members) {
         checkSizes(length, members);
-        return ofLengths(evenly(length, members));
+        return ofLengths(EvenSplit.of(length, members).counts());
     }
 
     /** Gives member r one chunk of {@code lengths[r]} steps, in rank order. */
@@ -86,7 +87,7 @@ public final class Sharding {
         int count = Math.multiplyExact(2, members);
         int[] owners =
                 IntStream.range(0, count).map(i -> Math.min(i, count - 1 - i)).toArray();
-        return of(evenly(length, count), owners, members);
+        return of(EvenSplit.of(length, count).counts(), owners, members);
     }
 
     private static Sharding of(long[] lengths, int[] owners, int members) {
@@ -106,12 +107,6 @@ public final class Sharding {
             throw new IllegalArgumentException("cannot give " + length + " steps to " + members
                     + " members; a length is 0 or more, and a group has at least one member");
         }
-    }
-
-    private static long[] evenly(long length, int parts) {
-        return IntStream.range(0, parts)
-                .mapToLong(part -> length / parts + (part < length % parts ? 1 : 0))
-                .toArray();
     }
 
     private static List<Span> cutAtEdges(List<Chunk> chunks, long[] edges) {

@@ -43,9 +43,10 @@ import org.jspecify.annotations.Nullable;
  * <p>The rank joins when it is first injected, and is the engine's to close. A group forms when its communicator is first
  * injected, which waits for its other members; so all ranks create their objects in the same order.
  *
- * <p>An engine overrides a provider by adding its own to the {@link Multibinder} of {@link MusterProvider}. A planner then
- * replaces Muster's, and any other provider is treated as by {@link JoinOptions.Builder#provider}. {@link
- * com.google.inject.util.Modules#override Modules.override} replaces any binding, such as that of {@link JoinOptions}.
+ * <p>An engine overrides a provider by adding its own to the {@link Multibinder} of {@link MusterProvider}. A planner
+ * then replaces Muster's, and any other provider is treated as by {@link JoinOptions.Builder#provider}.
+ * {@link com.google.inject.util.Modules#override Modules.override} replaces any binding,
+ * such as that of {@link JoinOptions}.
  *
  * <p>Guice calls {@code sun.misc.Unsafe} to generate classes, and the JVM warns of that. These bindings need no generated
  * class. For an engine's own, {@code -Dguice_bytecode_gen_option=DISABLED} makes Guice use reflection.
@@ -54,10 +55,10 @@ import org.jspecify.annotations.Nullable;
 public final class MusterModule implements Module {
     private static final Key<Set<MusterProvider>> PROVIDERS = Key.get(new TypeLiteral<>() {});
 
-    private final Function<List<MusterProvider>, Plan> planWith;
+    private final @Nullable Function<List<MusterProvider>, Plan> planWith;
     private final @Nullable Rank joined;
 
-    private MusterModule(Function<List<MusterProvider>, Plan> planWith, @Nullable Rank joined) {
+    private MusterModule(@Nullable Function<List<MusterProvider>, Plan> planWith, @Nullable Rank joined) {
         this.planWith = planWith;
         this.joined = joined;
     }
@@ -70,24 +71,22 @@ public final class MusterModule implements Module {
 
     /** Returns a module that joins a plan. It is too late to override a planner, so adding one is an error. */
     public static MusterModule of(Plan plan) {
-        return new MusterModule(
-                planners -> {
-                    refuse(planners, "the plan is already made; give MusterModule.of the deployment's files");
-                    return plan;
-                },
-                null);
+        return new MusterModule(planned(plan), null);
+    }
+
+    private static Function<List<MusterProvider>, Plan> planned(Plan plan) {
+        return planners -> {
+            refuse(planners, "the plan is already made; give MusterModule.of the deployment's files");
+            return plan;
+        };
     }
 
     /**
      * Returns a module for a rank that has joined, as a simulation's has. It is too late to override a provider, so
-     * adding one is an error, and {@link JoinOptions} is not bound.
-     *
-     * @throws IllegalArgumentException if the rank joined without a plan
+     * adding one is an error, and {@link JoinOptions} is not bound. Nor is {@link Plan}, if the rank has none.
      */
     public static MusterModule of(Rank rank) {
-        Plan plan = rank.plan()
-                .orElseThrow(() -> new IllegalArgumentException(rank + " has no plan to bind; join with one"));
-        return new MusterModule(of(plan).planWith, rank);
+        return new MusterModule(rank.plan().map(MusterModule::planned).orElse(null), rank);
     }
 
     /** Returns the key of the communicator that {@code @Group(value = axis, kind = kind)} asks for. */
@@ -99,7 +98,9 @@ public final class MusterModule implements Module {
     @Override
     public void configure(Binder binder) {
         Multibinder.newSetBinder(binder, MusterProvider.class);
-        binder.bind(Plan.class).toProvider(planning(binder)::get).in(Scopes.SINGLETON);
+        if (planWith != null) {
+            binder.bind(Plan.class).toProvider(planning(binder, planWith)::get).in(Scopes.SINGLETON);
+        }
         binder.bind(Rank.class).toProvider(joining(binder)::get).in(Scopes.SINGLETON);
 
         // Unscoped: the rank keeps its groups, and a singleton may be made eagerly, which would form every one.
@@ -111,7 +112,7 @@ public final class MusterModule implements Module {
         }
     }
 
-    private Supplier<Plan> planning(Binder binder) {
+    private static Supplier<Plan> planning(Binder binder, Function<List<MusterProvider>, Plan> planWith) {
         var providers = binder.getProvider(PROVIDERS);
         return () -> planWith.apply(
                 providers.get().stream().filter(MusterModule::isPlanner).toList());

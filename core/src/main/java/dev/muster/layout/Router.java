@@ -1,5 +1,6 @@
 package dev.muster.layout;
 
+import dev.muster.EvenSplit;
 import dev.muster.Communicator;
 import dev.muster.layout.Routing.Inbound;
 import dev.muster.layout.Routing.Outbound;
@@ -10,6 +11,7 @@ import java.util.Arrays;
 final class Router {
     private final Communicator group;
     private final int experts;
+    private final EvenSplit split;
     private final int topK;
     private final RowFormat format;
 
@@ -27,11 +29,11 @@ final class Router {
         this.experts = experts;
         this.topK = topK;
         this.format = format;
-        int local = EvenSplit.count(experts, group.size(), group.rank());
+        split = EvenSplit.of(experts, group.size());
+        int local = localExperts();
         offered = new int[experts];
         announced = new int[group.size() * local];
-        expertsOfMembers = new long[group.size()];
-        Arrays.setAll(expertsOfMembers, member -> EvenSplit.count(experts, group.size(), member));
+        expertsOfMembers = split.counts();
         expertsOfSelf = new long[group.size()];
         Arrays.fill(expertsOfSelf, local);
     }
@@ -41,11 +43,11 @@ final class Router {
     }
 
     int firstExpert() {
-        return EvenSplit.first(experts, group.size(), group.rank());
+        return (int) split.offset(group.rank());
     }
 
     int localExperts() {
-        return EvenSplit.count(experts, group.size(), group.rank());
+        return (int) split.count(group.rank());
     }
 
     Routing route(int[] expertIds, int rows) {

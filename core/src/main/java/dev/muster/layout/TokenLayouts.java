@@ -185,7 +185,7 @@ public final class TokenLayouts {
         /**
          * Returns the layouts. No peer takes part.
          *
-         * @throws IllegalStateException if the rank has no mapping
+         * @throws IllegalStateException if the rank is part of a pipeline
          */
         public TokenLayouts build() {
             return new TokenLayouts(this);

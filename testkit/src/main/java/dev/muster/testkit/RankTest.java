@@ -17,7 +17,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * @RankTest(ranks = 4)
  * void everyRankGetsTheSum(Rank rank) {
  *     float[] value = {rank.worldRank()};
- *     rank.world().allReduce(Buffer.wrap(value), Buffer.wrap(value), ReduceOp.SUM);
+ *     rank.world().allReduce(Buffer.wrap(value), ReduceOp.SUM);
  *     assertEquals(6, value[0]);
  * }
  * }
@@ -32,7 +32,10 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(RankExtension.class)
 @SuppressWarnings("exports") // Only JUnit needs the extension.
 public @interface RankTest {
-    /** The number of ranks, in a world without a plan. Either this or {@link #deployment} is given. */
+    /**
+     * The number of ranks, in a world without a plan and so with the {@linkplain dev.muster.Rank#mapping default
+     * mapping}. Either this or {@link #deployment} is given.
+     */
     int ranks() default 0;
 
     /**

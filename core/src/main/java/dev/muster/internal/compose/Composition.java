@@ -26,7 +26,7 @@ public final class Composition implements AutoCloseable {
     private final int size;
     private final Device device;
     private final Batch batch = new Batch();
-    private final EvenSplit split = new EvenSplit();
+    private final EvenBlocks split = new EvenBlocks();
     private final Map<DataType, Buffer> scratch = new EnumMap<>(DataType.class);
 
     public Composition(int self, int size, Device device) {
@@ -219,12 +219,12 @@ public final class Composition implements AutoCloseable {
         scratch.values().forEach(Buffer::close);
     }
 
-    /** Cuts a range into blocks that differ by at most one element. */
-    private final class EvenSplit implements Blocks {
+    /** Cuts a range as {@link dev.muster.EvenSplit} does, but is used again, so that a call allocates nothing. */
+    private final class EvenBlocks implements Blocks {
         private long start;
         private long total;
 
-        EvenSplit of(long start, long total) {
+        EvenBlocks of(long start, long total) {
             this.start = start;
             this.total = total;
             return this;

@@ -15,6 +15,7 @@ import java.util.Optional;
 /** The backends that one rank has, and those that it was asked by name to use. */
 final class Backends {
     private static final Setting<String> REQUESTED = Setting.ofString("MUSTER_BACKEND");
+    private static final String SHADING = "a shaded jar must merge META-INF/services, as Maven's ServicesResourceTransformer does";
 
     private final List<CollectiveProvider> providers;
     private final Map<MemoryKind, CollectiveProvider> requested = new EnumMap<>(MemoryKind.class);
@@ -38,7 +39,7 @@ final class Backends {
                 .findFirst()
                 .orElseThrow(() -> new UnavailableException("there is no backend '" + name
                         + "' on the class path; it has "
-                        + providers.stream().map(MusterProvider::name).toList()));
+                        + providers.stream().map(MusterProvider::name).toList() + " (" + SHADING + ")"));
     }
 
     Optional<String> requested(MemoryKind kind) {
@@ -57,6 +58,6 @@ final class Backends {
 
     /** Returns where to read on, for a message that says that nothing serves a kind of memory. */
     static String hint(MemoryKind kind) {
-        return " (a dev.muster:muster-backend-* artifact for " + kind + " memory)";
+        return " (a dev.muster:muster-backend-* artifact for " + kind + " memory; " + SHADING + ")";
     }
 }

@@ -1,5 +1,6 @@
 package dev.muster.it.guice;
 
+import com.google.inject.Key;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -141,12 +142,14 @@ class MusterModuleTest {
     }
 
     @Test
-    void aRankWithoutAPlanIsRefused() {
-        try (Rank rank = Muster.join()) {
-            assertThatIllegalArgumentException()
-                    .isThrownBy(() -> MusterModule.of(rank))
-                    .withMessageContaining("no plan");
-        }
+    void aRankWithoutAPlanHasItsGroupsBoundButNoPlan() {
+        Simulation.of(2).run(rank -> {
+            Injector injector = Guice.createInjector(MusterModule.of(rank));
+            Communicator tp = injector.getInstance(MusterModule.key(Axis.DENSE_TP, MemoryKind.HOST));
+
+            assertThat(tp.members()).containsExactly(0, 1);
+            assertThat(injector.getExistingBinding(Key.get(Plan.class))).isNull();
+        });
     }
 
     private Path deployment(int ranks) throws IOException {

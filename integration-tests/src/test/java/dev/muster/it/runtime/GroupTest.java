@@ -1,5 +1,8 @@
 package dev.muster.it.runtime;
 
+import dev.muster.topology.Stage;
+import dev.muster.mapping.Axis;
+import dev.muster.Plan;
 import static dev.muster.it.runtime.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -40,7 +43,7 @@ class GroupTest {
 
     private static int sum(Communicator group, int value) {
         int[] values = {value};
-        group.allReduce(Buffer.wrap(values), Buffer.wrap(values), ReduceOp.SUM);
+        group.allReduce(Buffer.wrap(values), ReduceOp.SUM);
         return values[0];
     }
 
@@ -58,6 +61,34 @@ class GroupTest {
                 assertThat(rank.group("odd", List.of(3, 1))).isSameAs(odd);
             }
         });
+    }
+
+    @Test
+    void withoutAPlanEveryLayerIsTensorParallelOverTheWorld() {
+        Simulation.of(3).run(rank -> {
+            assertThat(rank.plan()).isEmpty();
+            for (Axis axis : List.of(Axis.ATTENTION_TP, Axis.DENSE_TP, Axis.MOE_TP)) {
+                assertThat(sum(rank.group(axis), rank.worldRank() + 1)).isEqualTo(6);
+            }
+            assertThat(rank.group(Axis.ATTENTION_DP).members()).containsExactly(rank.worldRank());
+        });
+    }
+
+    @Test
+    void aPipelineHasNoAxes() {
+        Plan plan = Plan.builder().stage(Stage.builder("talk").process("talk").build()).build();
+        try (Rank rank = Muster.join(plan)) {
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> rank.group(Axis.DENSE_TP))
+                    .withMessageContaining("stageGroup");
+        }
+    }
+
+    @Test
+    void aMissingBackendMayHaveBeenLostInShading() {
+        assertThatExceptionOfType(UnavailableException.class)
+                .isThrownBy(() -> Muster.join(JoinOptions.builder().backend("lost").build()))
+                .withMessageContainingAll("no backend 'lost'", "ServicesResourceTransformer");
     }
 
     @Test

@@ -11,24 +11,21 @@ import java.util.Arrays;
 public final class Main {
     private Main() {}
 
-    /** Runs as one of a launcher's ranks, or with {@code --threads N} as all of N. */
+    /**
+     * Runs as one of a launcher's ranks, or with {@code --threads N} as all of N. There is no plan, so every layer is
+     * tensor-parallel over all ranks.
+     */
     public static void main(String[] args) {
         if (args.length == 0) {
-            int ranks = JoinOptions.defaults().worldSize().orElse(1);
-            try (Rank rank = Muster.join(plan(ranks))) {
+            try (Rank rank = Muster.join()) {
                 serve(rank);
             }
         } else if (args.length == 2 && args[0].equals("--threads") && args[1].matches("[1-9]\\d?")) {
-            Simulation.of(plan(Integer.parseInt(args[1]))).run(Main::serve);
+            Simulation.of(Integer.parseInt(args[1])).run(Main::serve);
         } else {
             System.err.println("Usage: java -jar tiny-engine.jar [--threads N] < PROMPTS");
             System.exit(2);
         }
-    }
-
-    /** With no size given, every layer is tensor-parallel over all ranks. */
-    private static Plan plan(int ranks) {
-        return Plan.builder().worldSize(ranks).build();
     }
 
     private static void serve(Rank rank) {

@@ -1,5 +1,7 @@
 package dev.muster.examples.engine;
 
+import java.util.function.BiFunction;
+import dev.muster.EvenSplit;
 import dev.muster.Communicator;
 import java.util.Arrays;
 import java.util.random.RandomGenerator;
@@ -22,23 +24,20 @@ final class Matrix {
 
     /** Returns the rows of this rank's share of the outputs. */
     Matrix shardRows(Communicator group) {
-        int share = share(rows.length, group);
-        return new Matrix(Arrays.copyOfRange(rows, group.rank() * share, (group.rank() + 1) * share));
+        return new Matrix(shard(rows.length, group, (from, to) -> Arrays.copyOfRange(rows, from, to)));
     }
 
     /** Returns the columns of this rank's share of the inputs. */
     Matrix shardColumns(Communicator group) {
-        int share = share(rows[0].length, group);
         return new Matrix(Arrays.stream(rows)
-                .map(row -> Arrays.copyOfRange(row, group.rank() * share, (group.rank() + 1) * share))
+                .map(row -> shard(row.length, group, (from, to) -> Arrays.copyOfRange(row, from, to)))
                 .toArray(double[][]::new));
     }
 
-    private static int share(int length, Communicator group) {
-        if (length % group.size() != 0) {
-            throw new IllegalArgumentException(group.name() + "=" + group.size() + " must divide " + length);
-        }
-        return length / group.size();
+    private static <T> T shard(int length, Communicator group, BiFunction<Integer, Integer, T> range) {
+        EvenSplit split = EvenSplit.of(length, group.size());
+        int from = (int) split.offset(group.rank());
+        return range.apply(from, from + (int) split.count(group.rank()));
     }
 
     double[] row(int index) {

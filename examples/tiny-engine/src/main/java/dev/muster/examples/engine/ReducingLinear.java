@@ -17,8 +17,7 @@ final class ReducingLinear {
     /** Returns the whole output, the same on every rank. */
     double[] times(double[] share) {
         double[] output = weights.times(share);
-        Buffer buffer = Buffer.wrap(output);
-        tp.allReduce(buffer, buffer, ReduceOp.SUM);
+        tp.allReduce(Buffer.wrap(output), ReduceOp.SUM);
         return output;
     }
 }

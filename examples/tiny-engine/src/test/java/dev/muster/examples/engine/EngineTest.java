@@ -13,12 +13,12 @@ import org.junit.jupiter.api.Test;
 class EngineTest {
     private static final List<String> PROMPTS = List.of("Hello, world", "Jello, world", "", "Grüße");
 
-    @RankTest(deployment = "two.yaml")
+    @RankTest(ranks = 2)
     void twoRanksGiveTheTokensOfOne(Rank rank) {
         compareWithUnsharded(rank);
     }
 
-    @RankTest(deployment = "four.yaml")
+    @RankTest(ranks = 4)
     void fourRanksGiveTheTokensOfOne(Rank rank) {
         compareWithUnsharded(rank);
     }
@@ -46,7 +46,7 @@ class EngineTest {
     }
 
     private static List<String> unsharded(List<String> prompts) {
-        try (Rank alone = Muster.join(Plan.builder().worldSize(1).build());
+        try (Rank alone = Muster.join();
                 Engine engine = new Engine(alone)) {
             return generate(engine, prompts);
         }

@@ -1,5 +1,7 @@
 package dev.muster.cli.internal.rehearse.sharded;
 
+import dev.muster.EvenSplit;
+
 /** A run of indices. */
 record Range(int first, int count) {
     static Range all(int count) {
@@ -8,9 +10,8 @@ record Range(int first, int count) {
 
     /** Returns one of {@code parts} nearly equal parts of this range; the lowest get the remainder. */
     Range share(int part, int parts) {
-        int remainder = count % parts;
-        return new Range(
-                first + count / parts * part + Math.min(part, remainder), count / parts + (part < remainder ? 1 : 0));
+        EvenSplit split = EvenSplit.of(count, parts);
+        return new Range(first + (int) split.offset(part), (int) split.count(part));
     }
 
     /** Returns the elements of these items, each of which has {@code size}. */

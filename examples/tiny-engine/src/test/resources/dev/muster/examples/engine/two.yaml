@@ -1,1 +1,0 @@
-cluster: {world_size: 2}
