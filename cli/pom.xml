@@ -45,7 +45,6 @@
       <!-- Named here, since the parent's choice of version does not reach those who depend on this module. -->
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
-      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

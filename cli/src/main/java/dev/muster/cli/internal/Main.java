@@ -1,5 +1,7 @@
 package dev.muster.cli.internal;
 
+import java.lang.module.ModuleDescriptor;
+import java.util.Optional;
 import dev.muster.cli.internal.bench.BenchCommand;
 import dev.muster.cli.internal.doctor.DoctorCommand;
 import dev.muster.cli.internal.doctor.ExerciseCommand;
@@ -131,9 +133,12 @@ public final class Main implements Invocation {
     static final class Version implements IVersionProvider {
         @Override
         public String[] getVersion() {
-            String version = Main.class.getPackage().getImplementationVersion();
+            String version = Optional.ofNullable(Main.class.getModule().getDescriptor())
+                    .flatMap(ModuleDescriptor::rawVersion)
+                    .or(() -> Optional.ofNullable(Main.class.getPackage().getImplementationVersion()))
+                    .orElse("(not packaged)");
             return new String[] {
-                "muster " + Objects.requireNonNullElse(version, "(not packaged)") + " on Java " + Runtime.version()
+                "muster " + version + " on Java " + Runtime.version()
             };
         }
     }

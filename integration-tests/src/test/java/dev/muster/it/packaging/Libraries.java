@@ -65,11 +65,16 @@ public final class Libraries {
                 .orElseThrow()
                 .run(out, out, "-p", path(), "-d", classes.toString(), descriptor.toString(), source.toString());
         assertThat(status).as("javac's status, after:%n%s", messages).isZero();
-        return new Program(directory, classes + File.pathSeparator + path(), main.getName());
+        return new Program(directory, classes + File.pathSeparator + path(), "engine", main.getName());
+    }
+
+    /** Returns the {@code muster} command, which has to be among the libraries. */
+    Program command(Path directory) {
+        return new Program(directory, path(), "dev.muster.cli", "dev.muster.cli.internal.Main");
     }
 
     /** A compiled program. */
-    public record Program(Path directory, String path, String main) {
+    public record Program(Path directory, String path, String module, String main) {
         /** Returns the lines that the program prints, on either stream, and requires it to succeed. */
         public List<String> run(Place place, List<String> options, Map<String, String> variables, String... arguments)
                 throws IOException, InterruptedException {
@@ -82,7 +87,7 @@ public final class Libraries {
             command.addAll(
                     switch (place) {
                         case CLASS_PATH -> List.of("-cp", path, main);
-                        case MODULE_PATH -> List.of("-p", path, "-m", "engine/" + main);
+                        case MODULE_PATH -> List.of("-p", path, "-m", module + "/" + main);
                     });
             command.addAll(List.of(arguments));
             Path log = directory.resolve("output");

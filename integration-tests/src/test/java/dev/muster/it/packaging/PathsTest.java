@@ -1,5 +1,6 @@
 package dev.muster.it.packaging;
 
+import java.nio.file.Files;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.it.packaging.Libraries.Place;
@@ -14,6 +15,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Programs on the class path and on the module path. All that they print is compared, so a warning fails a test. */
 class PathsTest {
+    private static final String GUICE = "com/google/inject|guava/guava|failureaccess|jakarta.inject-api|aopalliance";
+
     @TempDir
     Path directory;
 
@@ -34,7 +37,7 @@ class PathsTest {
     void guiceInjectsWithoutAWarning() throws Exception {
         // Guice's jar has no descriptor, so whoever requires it also requires the modules that it needs.
         Program program = Libraries.muster()
-                .and("com/google/inject", "guava/guava", "failureaccess", "jakarta.inject-api", "aopalliance")
+                .and(GUICE)
                 .compile(
                         directory,
                         Injected.class,
@@ -44,6 +47,19 @@ class PathsTest {
             assertThat(program.run(place, List.of(), Map.of()))
                     .as("on the %s", place)
                     .containsExactly("dense.tp");
+        }
+    }
+
+    @Test
+    void theCommandStartsItsRanksFromTheModulePath() throws Exception {
+        Program muster = Libraries.muster().and(GUICE, "cli/target", "info/picocli", "jackson-core").command(directory);
+        String file = Files.writeString(directory.resolve("two.yaml"), "cluster: {world_size: 2}").toString();
+
+        assertThat(muster.run(Place.MODULE_PATH, List.of(), Map.of(), "--version")).singleElement().asString().matches("muster \\d.*");
+        for (String[] arguments : new String[][] {{"rehearse", file, "--json"}, {"rehearse", file, "--json", "--threads"}}) {
+            assertThat(String.join("\n", muster.run(Place.MODULE_PATH, List.of(), Map.of(), arguments)))
+                    .containsPattern("\"ok\" ?: ?true")
+                    .doesNotContain("WARNING");
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.muster.cli.internal.launch;
 
+import static java.util.stream.Collectors.joining;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.muster.cli.internal.launch.Relay.Kind;
@@ -17,7 +18,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** One run of the {@code muster} command in a JVM for each rank, on this JVM's Java and class path. */
+/** One run of the {@code muster} command in a JVM for each rank, on this JVM's Java and libraries. */
 public final class ChildJvms {
     private static final Pattern WORD = Pattern.compile("\\S+");
     private static final Pattern COLLECTOR = Pattern.compile("-XX:\\+Use\\w+GC");
@@ -99,10 +100,22 @@ public final class ChildJvms {
                 .forEach(option -> command.add(option.group()));
         command.addAll(List.of(
                 "-cp",
-                System.getProperty("java.class.path"),
+                classPath(),
                 invocation.getClass().getName()));
         command.addAll(arguments);
         return command;
+    }
+
+    /** What this JVM has on its module path, a rank gets on its class path. */
+    private static String classPath() {
+        Stream<String> modules = ModuleLayer.boot().configuration().modules().stream()
+                .flatMap(module -> module.reference().location().stream())
+                .filter(location -> "file".equals(location.getScheme()))
+                .map(location -> Path.of(location).toString())
+                .sorted();
+        return Stream.concat(modules, Stream.of(System.getProperty("java.class.path", "")))
+                .filter(entry -> !entry.isEmpty())
+                .collect(joining(File.pathSeparator));
     }
 
     private Thread listen(int rank, Process child, Output output) {
