@@ -27,8 +27,8 @@ public final class EvenSplit {
     /** Splits {@code total} items. With fewer items than parts, the highest parts are empty. */
     public static EvenSplit of(long total, int parts) {
         if (total < 0 || parts < 1) {
-            throw new IllegalArgumentException(
-                    "cannot split " + total + " items into " + parts + " parts; give 0 or more items, and 1 or more parts");
+            throw new IllegalArgumentException("cannot split " + total + " items into " + parts
+                    + " parts; give 0 or more items, and 1 or more parts");
         }
         return new EvenSplit(total, parts);
     }

@@ -4,9 +4,9 @@ import dev.muster.memory.Device;
 import dev.muster.memory.DeviceEvent;
 import dev.muster.memory.DeviceStream;
 import dev.muster.partition.Division;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
-import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.UnavailableException;
 import java.util.ArrayList;
 import java.util.List;
@@ -91,8 +91,9 @@ public final class Partitions {
      * DeviceStream#synchronize} does. The first is thrown, with the others suppressed.
      */
     public void synchronize() {
-        List<DeviceStream> streams =
-                divisions.stream().flatMap(division -> streamsOf(division).stream()).toList();
+        List<DeviceStream> streams = divisions.stream()
+                .flatMap(division -> streamsOf(division).stream())
+                .toList();
         // No failure is forgotten before all streams have had the chance to hand it on.
         for (DeviceStream stream : streams) {
             try (DeviceEvent drained = stream.record()) {

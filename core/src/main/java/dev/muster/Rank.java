@@ -1,16 +1,16 @@
 package dev.muster;
 
-import dev.muster.mapping.MappingRequest;
-import dev.muster.internal.mapping.GridMapping;
-import dev.muster.internal.join.GroupRequest;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Interceptor.Membership;
 import dev.muster.internal.call.Dispatcher;
 import dev.muster.internal.call.Tracer;
 import dev.muster.internal.join.Formation;
 import dev.muster.internal.join.Formation.Formed;
+import dev.muster.internal.join.GroupRequest;
 import dev.muster.internal.join.World;
+import dev.muster.internal.mapping.GridMapping;
 import dev.muster.mapping.Axis;
+import dev.muster.mapping.MappingRequest;
 import dev.muster.mapping.RankMap;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
@@ -18,7 +18,6 @@ import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
 import dev.muster.partition.PartitionPlan;
-import dev.muster.provider.RankContext;
 import dev.muster.provider.UnavailableException;
 import dev.muster.topology.PlannedProcess;
 import dev.muster.topology.ProcessMap;
@@ -68,6 +67,11 @@ public final class Rank implements AutoCloseable {
         return world.worldSize();
     }
 
+    /** Returns the ordinal, among the visible GPUs, of the one that the plan or else the launcher gives this rank. */
+    public int gpuId() {
+        return world.gpuId();
+    }
+
     /** Returns the plan that the world joined with, if it has one. */
     public Optional<Plan> plan() {
         return Optional.ofNullable(plan);
@@ -90,7 +94,8 @@ public final class Rank implements AutoCloseable {
     private RankMap defaultMapping() {
         RankMap known = defaultMapping;
         if (known == null) {
-            known = new GridMapping().plan(MappingRequest.builder().worldSize(worldSize()).build());
+            known = new GridMapping()
+                    .plan(MappingRequest.builder().worldSize(worldSize()).build());
             defaultMapping = known;
         }
         return known;

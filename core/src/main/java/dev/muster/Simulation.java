@@ -173,8 +173,10 @@ public final class Simulation {
 
         private Rank join(int number) {
             JoinOptions given = options.apply(number);
-            JoinOptions.Builder builder =
-                    given.toBuilder().worldRank(number, worldSize).rendezvous(store).beneathProviders(backends);
+            JoinOptions.Builder builder = given.toBuilder()
+                    .worldRank(number, worldSize)
+                    .rendezvous(store)
+                    .beneathProviders(backends);
             if (isLarge() && given.settings().get(Setting.STAGING_BYTES).isEmpty()) {
                 builder.set(Setting.STAGING_BYTES, LARGE_WORLD_STAGING_BYTES);
             }

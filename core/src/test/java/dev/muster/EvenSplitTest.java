@@ -25,9 +25,15 @@ class EvenSplitTest {
 
     @Test
     void whatCannotBeSplitIsRefused() {
-        assertThatIllegalArgumentException().isThrownBy(() -> EvenSplit.of(-1, 2)).withMessageContaining("-1 items");
-        assertThatIllegalArgumentException().isThrownBy(() -> EvenSplit.of(1, 0)).withMessageContaining("0 parts");
-        assertThatIndexOutOfBoundsException().isThrownBy(() -> EvenSplit.of(4, 2).count(2));
-        assertThatIndexOutOfBoundsException().isThrownBy(() -> EvenSplit.of(4, 2).offset(-1));
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> EvenSplit.of(-1, 2))
+                .withMessageContaining("-1 items");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> EvenSplit.of(1, 0))
+                .withMessageContaining("0 parts");
+        assertThatIndexOutOfBoundsException()
+                .isThrownBy(() -> EvenSplit.of(4, 2).count(2));
+        assertThatIndexOutOfBoundsException()
+                .isThrownBy(() -> EvenSplit.of(4, 2).offset(-1));
     }
 }

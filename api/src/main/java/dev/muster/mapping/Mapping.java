@@ -1,7 +1,7 @@
 package dev.muster.mapping;
 
-import dev.muster.provider.PlanException;
 import dev.muster.provider.MusterProvider;
+import dev.muster.provider.PlanException;
 
 /**
  * Plans which rank is in which group. A planner is a pure function, because every rank plans for itself and all must

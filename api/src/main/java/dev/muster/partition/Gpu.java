@@ -1,9 +1,9 @@
 package dev.muster.partition;
 
-import dev.muster.internal.limits.Limits;
 import static java.util.function.Predicate.not;
 import static java.util.stream.Collectors.joining;
 
+import dev.muster.internal.limits.Limits;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;

@@ -1,7 +1,7 @@
 package dev.muster.partition;
 
-import dev.muster.provider.PlanException;
 import dev.muster.provider.MusterProvider;
+import dev.muster.provider.PlanException;
 
 /**
  * Plans the ways in which prefill and decode can share a GPU. A planner is a pure function and touches no device, so

@@ -60,7 +60,10 @@ public final class StateShape {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof StateShape that && form == that.form && heads == that.heads && dimension == that.dimension;
+        return other instanceof StateShape that
+                && form == that.form
+                && heads == that.heads
+                && dimension == that.dimension;
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.muster.topology;
 
-import dev.muster.provider.PlanException;
 import dev.muster.provider.MusterProvider;
+import dev.muster.provider.PlanException;
 
 /**
  * Plans the processes of a pipeline. A planner is a pure function, because every process plans for itself and all must

@@ -1,9 +1,9 @@
 package dev.muster.context;
 
-import dev.muster.internal.access.Ranks;
 import dev.muster.Communicator;
 import dev.muster.Plan;
 import dev.muster.Rank;
+import dev.muster.internal.access.Ranks;
 import dev.muster.internal.join.World;
 import dev.muster.mapping.Axis;
 import dev.muster.mapping.ContextSettings;

@@ -1,7 +1,7 @@
 package dev.muster.layout;
 
-import dev.muster.EvenSplit;
 import dev.muster.Communicator;
+import dev.muster.EvenSplit;
 import dev.muster.layout.Routing.Inbound;
 import dev.muster.layout.Routing.Outbound;
 import dev.muster.memory.Buffer;

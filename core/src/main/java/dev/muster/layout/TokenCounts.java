@@ -53,7 +53,8 @@ public final class TokenCounts {
     public int ownedRows(int rank) {
         int shard = mapping.index(Axis.ATTENTION_DP, rank) * mapping.size(Axis.ATTENTION_CP)
                 + mapping.index(Axis.ATTENTION_CP, rank);
-        return (int) EvenSplit.of(shardRows[shard], mapping.size(Axis.ATTENTION_TP)).count(mapping.index(Axis.ATTENTION_TP, rank));
+        return (int) EvenSplit.of(shardRows[shard], mapping.size(Axis.ATTENTION_TP))
+                .count(mapping.index(Axis.ATTENTION_TP, rank));
     }
 
     /** Returns the number of rows that a rank holds in the layout of an axis. */

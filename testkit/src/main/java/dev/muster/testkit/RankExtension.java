@@ -1,11 +1,11 @@
 package dev.muster.testkit;
 
-import dev.muster.internal.access.Ranks;
 import dev.muster.JoinOptions;
 import dev.muster.Muster;
 import dev.muster.Rank;
 import dev.muster.RankFailedException;
 import dev.muster.Simulation;
+import dev.muster.internal.access.Ranks;
 import dev.muster.testkit.internal.fault.Fate;
 import dev.muster.testkit.internal.watch.Watch;
 import java.lang.reflect.Method;

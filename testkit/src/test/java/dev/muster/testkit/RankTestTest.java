@@ -1,6 +1,5 @@
 package dev.muster.testkit;
 
-import dev.muster.internal.access.Ranks;
 import static dev.muster.testkit.Outcomes.thrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -8,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.JoinOptions;
 import dev.muster.Rank;
+import dev.muster.internal.access.Ranks;
 import dev.muster.mapping.Axis;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.ReduceOp;

@@ -1,7 +1,5 @@
 package dev.muster.cli.internal;
 
-import java.lang.module.ModuleDescriptor;
-import java.util.Optional;
 import dev.muster.cli.internal.bench.BenchCommand;
 import dev.muster.cli.internal.doctor.DoctorCommand;
 import dev.muster.cli.internal.doctor.ExerciseCommand;
@@ -15,11 +13,12 @@ import dev.muster.cli.internal.rehearse.RehearseCommand;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
+import java.lang.module.ModuleDescriptor;
 import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExecutionException;
@@ -137,9 +136,7 @@ public final class Main implements Invocation {
                     .flatMap(ModuleDescriptor::rawVersion)
                     .or(() -> Optional.ofNullable(Main.class.getPackage().getImplementationVersion()))
                     .orElse("(not packaged)");
-            return new String[] {
-                "muster " + version + " on Java " + Runtime.version()
-            };
+            return new String[] {"muster " + version + " on Java " + Runtime.version()};
         }
     }
 }

@@ -1,12 +1,11 @@
 package dev.muster.internal.deployment;
 
-import dev.muster.internal.limits.Limits;
 import dev.muster.internal.deployment.Value.Entry;
 import dev.muster.internal.deployment.Value.Null;
 import dev.muster.internal.deployment.Value.Scalar;
 import dev.muster.internal.deployment.Value.Sequence;
 import dev.muster.internal.deployment.Value.Table;
-import dev.muster.topology.Stage;
+import dev.muster.internal.limits.Limits;
 import java.math.BigDecimal;
 import java.util.LinkedHashMap;
 import java.util.List;

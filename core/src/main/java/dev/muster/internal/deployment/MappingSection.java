@@ -4,7 +4,6 @@ import dev.muster.internal.limits.Limits;
 import dev.muster.mapping.Axis;
 import dev.muster.mapping.Layer;
 import dev.muster.mapping.MappingRequest;
-import dev.muster.mapping.RankMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

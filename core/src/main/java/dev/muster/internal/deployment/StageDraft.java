@@ -1,7 +1,6 @@
 package dev.muster.internal.deployment;
 
 import dev.muster.internal.limits.Limits;
-import dev.muster.mapping.RankMap;
 import dev.muster.topology.Stage;
 import java.util.List;
 import java.util.Optional;

@@ -15,7 +15,8 @@ import java.util.Optional;
 /** The backends that one rank has, and those that it was asked by name to use. */
 final class Backends {
     private static final Setting<String> REQUESTED = Setting.ofString("MUSTER_BACKEND");
-    private static final String SHADING = "a shaded jar must merge META-INF/services, as Maven's ServicesResourceTransformer does";
+    private static final String SHADING =
+            "a shaded jar must merge META-INF/services, as Maven's ServicesResourceTransformer does";
 
     private final List<CollectiveProvider> providers;
     private final Map<MemoryKind, CollectiveProvider> requested = new EnumMap<>(MemoryKind.class);

@@ -17,7 +17,8 @@ record ManualDivisions(Gpu gpu, SmConstraints constraints, List<Division> rows) 
         if (rows.size() != divisionCount - 2) {
             problems.add(new Problem(
                     KEY,
-                    "sm_group_num=" + divisionCount + " needs " + (divisionCount - 2) + " manual_divisions besides the two "
+                    "sm_group_num=" + divisionCount + " needs " + (divisionCount - 2)
+                            + " manual_divisions besides the two "
                             + "whole-GPU groups, but there are " + rows.size() + "; change the rows, or set "
                             + "sm_group_num to " + (rows.size() + 2)));
         }

@@ -1,10 +1,9 @@
 package dev.muster.internal.topology;
 
-import dev.muster.internal.limits.Limits;
 import static dev.muster.internal.deployment.Spelling.quote;
 
 import dev.muster.internal.deployment.Spelling;
-import dev.muster.mapping.RankMap;
+import dev.muster.internal.limits.Limits;
 import dev.muster.provider.PlanException;
 import dev.muster.topology.PipelineRequest;
 import dev.muster.topology.PlannedProcess;

@@ -1,8 +1,8 @@
 package dev.muster.internal.deployment;
 
-import dev.muster.Fingerprints;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.Fingerprints;
 import java.nio.charset.Charset;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;

@@ -23,7 +23,8 @@ class SmPartitionerTest {
     }
 
     private static PartitionPlan manual(Division... rows) {
-        return plan(H100, PartitionRequest.builder().divisionCount(rows.length + 2).manualDivisions(List.of(rows)));
+        return plan(
+                H100, PartitionRequest.builder().divisionCount(rows.length + 2).manualDivisions(List.of(rows)));
     }
 
     @ParameterizedTest
@@ -33,7 +34,8 @@ class SmPartitionerTest {
                 plan(H100, PartitionRequest.builder().divisionCount(count).decodeBatchDivisor(divisor));
         int divisions = plan.divisions().size() - 2;
         for (int batch = 1; batch < 200; batch++) {
-            assertThat(plan.chooseDivision(true, batch)).isEqualTo(Math.clamp(batch * divisions / divisor, 1, divisions));
+            assertThat(plan.chooseDivision(true, batch))
+                    .isEqualTo(Math.clamp(batch * divisions / divisor, 1, divisions));
         }
     }
 

@@ -1,9 +1,9 @@
 package dev.muster.internal.topology;
 
-import static org.assertj.core.api.Assertions.tuple;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.topology.GpuBudget;
 import dev.muster.topology.PipelineRequest;
@@ -50,11 +50,9 @@ class StageTopologyTest {
         assertThat(names()).containsExactly("io", "think@r0_tp0", "think@r0_tp1", "think@r1_tp0", "think@r1_tp1");
         assertThat(map.groups()).map(StageGroup::name).containsExactly("io", "think@r0", "think@r1");
         assertThat(map.group("think", 4).members()).containsExactly(3, 4);
-        assertThat(map.gpus()).map(GpuBudget::gpuId, GpuBudget::memoryFraction, GpuBudget::ranks)
-                .containsExactly(
-                        tuple(0, 0.5, List.of(1)),
-                        tuple(1, 1.0, List.of(2, 4)),
-                        tuple(2, 0.5, List.of(3)));
+        assertThat(map.gpus())
+                .map(GpuBudget::gpuId, GpuBudget::memoryFraction, GpuBudget::ranks)
+                .containsExactly(tuple(0, 0.5, List.of(1)), tuple(1, 1.0, List.of(2, 4)), tuple(2, 0.5, List.of(3)));
         assertThatIllegalArgumentException().isThrownBy(() -> map.group("io", 4));
     }
 
@@ -63,7 +61,9 @@ class StageTopologyTest {
         add(Stage.builder("talk").process("talk").gpuIds(3).memoryFraction(0.4));
 
         request.replicate("talk", new Replicas(2, List.of()));
-        assertThat(plan().gpus()).map(GpuBudget::gpuId, GpuBudget::memoryFraction, GpuBudget::ranks).containsExactly(tuple(3, 0.8, List.of(0, 1)));
+        assertThat(plan().gpus())
+                .map(GpuBudget::gpuId, GpuBudget::memoryFraction, GpuBudget::ranks)
+                .containsExactly(tuple(3, 0.8, List.of(0, 1)));
         request.replicate("talk", new Replicas(3, List.of()));
         assertThatThrownBy(this::plan).hasMessageContainingAll("GPU 3 add up to 1.2", "lower them by 0.2");
     }

@@ -13,8 +13,8 @@ import dev.muster.Simulation;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import dev.muster.partition.Division;
-import dev.muster.partition.Gpu;
 import dev.muster.partition.DivisionStreams;
+import dev.muster.partition.Gpu;
 import dev.muster.provider.UnavailableException;
 import java.util.List;
 import java.util.Set;
@@ -37,7 +37,8 @@ class GreenContextCases {
         return Plan.builder()
                 .worldSize(ranks)
                 .gpu(gpu)
-                .partitions(request -> request.divisionCount(divisions.length + 2).manualDivisions(List.of(divisions)))
+                .partitions(
+                        request -> request.divisionCount(divisions.length + 2).manualDivisions(List.of(divisions)))
                 .build();
     }
 

@@ -94,14 +94,14 @@ class NcclStandInCases {
             Simulation.of(2).with(NCCL).run(rank -> {
                 rank.device(CUDA);
                 Thread forming = Thread.currentThread();
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     Thread.ofPlatform().daemon().start(() -> {
                         Polling.uninterruptiblyUntil(() -> StandInCases.count("communicators") == 2);
                         forming.interrupt();
                     });
                 }
                 assertThat(NcclCases.failure(() -> rank.world(CUDA)).reason()).isEqualTo(Reason.INTERRUPTED);
-                assertThat(Thread.interrupted()).isEqualTo(rank.rank() == 0);
+                assertThat(Thread.interrupted()).isEqualTo(rank.worldRank() == 0);
             });
         }
 

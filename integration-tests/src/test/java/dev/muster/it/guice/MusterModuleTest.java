@@ -1,13 +1,12 @@
 package dev.muster.it.guice;
 
-import com.google.inject.Key;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.inject.Guice;
 import com.google.inject.Inject;
 import com.google.inject.Injector;
+import com.google.inject.Key;
 import com.google.inject.Module;
 import com.google.inject.Stage;
 import com.google.inject.multibindings.Multibinder;
@@ -157,8 +156,9 @@ class MusterModuleTest {
     }
 
     private static Module adding(MusterProvider provider) {
-        return binder ->
-                Multibinder.newSetBinder(binder, MusterProvider.class).addBinding().toInstance(provider);
+        return binder -> Multibinder.newSetBinder(binder, MusterProvider.class)
+                .addBinding()
+                .toInstance(provider);
     }
 
     private static final class OnGpuFive implements Mapping {

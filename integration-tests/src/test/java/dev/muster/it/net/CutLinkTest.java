@@ -49,7 +49,7 @@ class CutLinkTest {
                     .run(rank -> {
                         Communicator world = rank.world();
                         both.await();
-                        if (rank.rank() == 1) {
+                        if (rank.worldRank() == 1) {
                             IO.println("connected");
                             IO.println(assertFails(() -> world.receiveMessage(0), Reason.PEER_DIED, 0)
                                     .getMessage()

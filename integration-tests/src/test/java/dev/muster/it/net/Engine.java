@@ -23,17 +23,17 @@ final class Engine {
         Then then = Then.valueOf(arguments[0]);
         try (Rank rank = Muster.join()) {
             Communicator world = rank.world();
-            int[] sum = {rank.rank() + 1};
+            int[] sum = {rank.worldRank() + 1};
             world.allReduce(Buffer.wrap(sum), Buffer.wrap(sum), ReduceOp.SUM);
             if (then == Then.CRASH_ONCE
-                    && rank.rank() == 1
+                    && rank.worldRank() == 1
                     && "0".equals(System.getenv("TORCHELASTIC_RESTART_COUNT"))) {
                 System.out.println("crashing");
                 Runtime.getRuntime().halt(3);
             }
             world.barrier();
             System.out.println(rank + " has " + sum[0] + " from " + world.backend());
-            if (then == Then.WAIT && rank.rank() == 0) {
+            if (then == Then.WAIT && rank.worldRank() == 0) {
                 var _ = System.in.read();
             }
             world.barrier();

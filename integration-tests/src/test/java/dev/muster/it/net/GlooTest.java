@@ -50,7 +50,7 @@ class GlooTest {
             List<List<String>> differences = Simulation.of(RANKS)
                     .with(JoinOptions.builder().backend(backend).build())
                     .call(rank -> {
-                        List<String> lines = Files.readAllLines(directory.resolve(rank.rank() + ".jsonl"));
+                        List<String> lines = Files.readAllLines(directory.resolve(rank.worldRank() + ".jsonl"));
                         assertThat(lines).hasSizeGreaterThan(200);
                         List<String> different = new ArrayList<>();
                         for (String line : lines) {

@@ -60,7 +60,7 @@ class LauncherTest {
                     try (Rank rank = Muster.join(
                             JoinOptions.builder().environment(variables).build())) {
                         Loopback.assertWorks(rank.world());
-                        return rank + " on GPU " + rank.providerContext().gpuId();
+                        return rank + " on GPU " + rank.gpuId();
                     }
                 }))
                 .toList());
@@ -75,7 +75,7 @@ class LauncherTest {
         PlainJob.await(IntStream.range(0, 2)
                 .mapToObj(number -> Loopback.inBackground(() -> {
                     try (Rank rank = Muster.join(outer.options(5)
-                            .rank(number, 2)
+                            .worldRank(number, 2)
                             .rendezvous(directory)
                             .build())) {
                         return assertThat(rank.world().members()).containsExactly(0, 1);

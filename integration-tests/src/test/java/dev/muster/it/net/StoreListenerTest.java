@@ -38,11 +38,12 @@ class StoreListenerTest {
     private static void visit(PlainJob job, Visit visit) throws Exception {
         job.run(rank -> {
             try (Strays strays = new Strays(job.port())) {
-                if (rank.rank() == 1) {
+                if (rank.worldRank() == 1) {
                     visit.run(strays);
                 }
                 assertWorks(rank.world());
-                Muster.join(job.options(rank.rank()).world("second").build()).close();
+                Muster.join(job.options(rank.worldRank()).worldName("second").build())
+                        .close();
             }
         });
     }
@@ -108,10 +109,11 @@ class StoreListenerTest {
         job.run(rank -> {
             try (Strays strays = new Strays(job.port());
                     ServerSocket tap = Loopback.listen()) {
-                PlainJob tapped = rank.rank() == 0 ? job : job.with("MASTER_PORT", tap.getLocalPort());
+                PlainJob tapped = rank.worldRank() == 0 ? job : job.with("MASTER_PORT", tap.getLocalPort());
                 Future<List<byte[]>> traffic = inBackground(() -> record(tap.accept(), strays.connect()));
-                Muster.join(tapped.options(rank.rank()).world("tapped").build()).close();
-                if (rank.rank() == 1) {
+                Muster.join(tapped.options(rank.worldRank()).worldName("tapped").build())
+                        .close();
+                if (rank.worldRank() == 1) {
                     for (byte[] direction : traffic.get()) {
                         assertThat(new String(direction, ISO_8859_1))
                                 .isNotEmpty()

@@ -124,7 +124,7 @@ class TcpTest {
         IntFunction<JoinOptions.Builder> options =
                 rank -> JoinOptions.builder().set(Setting.SHARED_MEMORY_DIRECTORY, hosts.get(rank / 2));
         world(4, options).run(rank -> {
-            Communicator host = rank.group("host", rank.rank() < 2 ? List.of(0, 1) : List.of(2, 3));
+            Communicator host = rank.group("host", rank.worldRank() < 2 ? List.of(0, 1) : List.of(2, 3));
             assertThat(List.of(host.backend(), rank.world().backend())).containsExactly("cpu", "tcp");
             assertWorks(host);
             assertWorks(rank.world());
@@ -194,7 +194,7 @@ class TcpTest {
         CountDownLatch told = new CountDownLatch(1);
         world(3, _ -> tcp()).run(rank -> {
             Communicator world = rank.world();
-            switch (rank.rank()) {
+            switch (rank.worldRank()) {
                 case 0 -> {
                     var _ = Loopback.inBackground(() -> {
                         Thread.sleep(100);
@@ -221,7 +221,7 @@ class TcpTest {
         new SplittableRandom(1).nextBytes(message);
         world(4, _ -> tcp()).run(rank -> {
             try (Communicator world = rank.world()) {
-                if (rank.rank() == 0) {
+                if (rank.worldRank() == 0) {
                     world.broadcastMessage(message);
                 } else {
                     assertThat(Arrays.mismatch(world.receiveMessage(0).orElseThrow(), message))
@@ -240,7 +240,7 @@ class TcpTest {
             world.barrier();
             ThreadMXBean threads = ManagementFactory.getThreadMXBean();
             long before = threads.getCurrentThreadCpuTime();
-            Thread.sleep(rank.rank() == 0 ? idle : Duration.ZERO);
+            Thread.sleep(rank.worldRank() == 0 ? idle : Duration.ZERO);
             world.barrier();
             assertThat(Duration.ofNanos(threads.getCurrentThreadCpuTime() - before))
                     .isLessThan(idle.dividedBy(50));

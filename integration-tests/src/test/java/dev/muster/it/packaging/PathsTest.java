@@ -1,12 +1,12 @@
 package dev.muster.it.packaging;
 
-import java.nio.file.Files;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.it.packaging.Libraries.Place;
 import dev.muster.it.packaging.Libraries.Program;
 import dev.muster.it.packaging.program.Injected;
 import dev.muster.it.packaging.program.Plain;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -52,11 +52,18 @@ class PathsTest {
 
     @Test
     void theCommandStartsItsRanksFromTheModulePath() throws Exception {
-        Program muster = Libraries.muster().and(GUICE, "cli/target", "info/picocli", "jackson-core").command(directory);
-        String file = Files.writeString(directory.resolve("two.yaml"), "cluster: {world_size: 2}").toString();
+        Program muster = Libraries.muster()
+                .and(GUICE, "cli/target", "info/picocli", "jackson-core")
+                .command(directory);
+        String file = Files.writeString(directory.resolve("two.yaml"), "cluster: {world_size: 2}")
+                .toString();
 
-        assertThat(muster.run(Place.MODULE_PATH, List.of(), Map.of(), "--version")).singleElement().asString().matches("muster \\d.*");
-        for (String[] arguments : new String[][] {{"rehearse", file, "--json"}, {"rehearse", file, "--json", "--threads"}}) {
+        assertThat(muster.run(Place.MODULE_PATH, List.of(), Map.of(), "--version"))
+                .singleElement()
+                .asString()
+                .matches("muster \\d.*");
+        for (String[] arguments :
+                new String[][] {{"rehearse", file, "--json"}, {"rehearse", file, "--json", "--threads"}}) {
             assertThat(String.join("\n", muster.run(Place.MODULE_PATH, List.of(), Map.of(), arguments)))
                     .containsPattern("\"ok\" ?: ?true")
                     .doesNotContain("WARNING");

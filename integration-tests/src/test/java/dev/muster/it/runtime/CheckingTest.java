@@ -89,11 +89,14 @@ class CheckingTest {
         run(
                 kind,
                 (rank, group, from, _) -> assertFails(
-                                rank.worldRank() == 1 ? group::barrier : () -> group.broadcast(from, 0), Reason.MISMATCH, 1)
+                                rank.worldRank() == 1 ? group::barrier : () -> group.broadcast(from, 0),
+                                Reason.MISMATCH,
+                                1)
                         .hasMessageContainingAll("called broadcast(", "called barrier"));
         run(
                 kind,
-                (rank, group, from, _) -> assertFails(() -> group.broadcast(from, rank.worldRank() % 2), Reason.MISMATCH, 1)
+                (rank, group, from, _) -> assertFails(
+                                () -> group.broadcast(from, rank.worldRank() % 2), Reason.MISMATCH, 1)
                         .hasMessageContainingAll("root 0", "root 1"));
     }
 

@@ -1,8 +1,5 @@
 package dev.muster.it.runtime;
 
-import dev.muster.topology.Stage;
-import dev.muster.mapping.Axis;
-import dev.muster.Plan;
 import static dev.muster.it.runtime.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -13,15 +10,18 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import dev.muster.Communicator;
 import dev.muster.JoinOptions;
 import dev.muster.Muster;
+import dev.muster.Plan;
 import dev.muster.Rank;
 import dev.muster.RankFailedException;
 import dev.muster.Simulation;
 import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.mapping.Axis;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
 import dev.muster.provider.Setting;
 import dev.muster.provider.UnavailableException;
+import dev.muster.topology.Stage;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,8 +75,18 @@ class GroupTest {
     }
 
     @Test
+    void thePlanGivesEachRankItsGpu() {
+        Plan plan = Plan.builder()
+                .mapping(cluster -> cluster.worldSize(2).baseGpuId(4).gpuIdStep(2))
+                .build();
+        assertThat(Muster.simulate(plan, Rank::gpuId)).containsExactly(4, 6);
+    }
+
+    @Test
     void aPipelineHasNoAxes() {
-        Plan plan = Plan.builder().stage(Stage.builder("talk").process("talk").build()).build();
+        Plan plan = Plan.builder()
+                .stage(Stage.builder("talk").process("talk").build())
+                .build();
         try (Rank rank = Muster.join(plan)) {
             assertThatIllegalStateException()
                     .isThrownBy(() -> rank.group(Axis.DENSE_TP))
@@ -87,7 +97,8 @@ class GroupTest {
     @Test
     void aMissingBackendMayHaveBeenLostInShading() {
         assertThatExceptionOfType(UnavailableException.class)
-                .isThrownBy(() -> Muster.join(JoinOptions.builder().backend("lost").build()))
+                .isThrownBy(
+                        () -> Muster.join(JoinOptions.builder().backend("lost").build()))
                 .withMessageContainingAll("no backend 'lost'", "ServicesResourceTransformer");
     }
 

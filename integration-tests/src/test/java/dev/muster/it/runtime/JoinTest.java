@@ -126,7 +126,8 @@ class JoinTest {
     void aRankThatIsClaimedTwiceIsNamed() {
         for (List<Integer> ranks : List.of(List.of(0, 0), List.of(0, 1, 1))) {
             inParallel(ranks, rank -> {
-                JoinOptions options = options(rank, 3).worldName(ranks.toString()).build();
+                JoinOptions options =
+                        options(rank, 3).worldName(ranks.toString()).build();
                 assertFails(() -> Muster.join(options), Reason.MISMATCH, ranks.getLast())
                         .hasMessageContaining("claimed twice");
             });

@@ -87,7 +87,10 @@ class LeftoversTest {
     }
 
     private void joinAndClose(int rank) {
-        Muster.join(JoinOptions.builder().worldRank(rank, 2).rendezvous(directory).build())
+        Muster.join(JoinOptions.builder()
+                        .worldRank(rank, 2)
+                        .rendezvous(directory)
+                        .build())
                 .close();
     }
 

@@ -1,10 +1,10 @@
 package dev.muster.testkit.internal;
 
-import dev.muster.internal.access.Ranks;
 import static java.nio.file.StandardOpenOption.READ;
 
 import dev.muster.Muster;
 import dev.muster.Rank;
+import dev.muster.internal.access.Ranks;
 import dev.muster.provider.RankContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,6 +1,5 @@
 package dev.muster.testkit.internal;
 
-import dev.muster.internal.access.Ranks;
 import dev.muster.Communicator;
 import dev.muster.JoinOptions;
 import dev.muster.Muster;
@@ -11,6 +10,7 @@ import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.internal.access.Ranks;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.RankContext;
 import java.nio.file.Path;
@@ -158,7 +158,7 @@ public final class Worlds {
         run(size, patient -> {
             RankContext context = Ranks.context(patient);
             JoinOptions hasty = options(patient.worldRank(), deadline)
-                    .worldRank(patient.worldRank(), size, context.gpuId())
+                    .worldRank(patient.worldRank(), size, patient.gpuId())
                     .rendezvous(rendezvous)
                     .build();
             Rank rank = null;

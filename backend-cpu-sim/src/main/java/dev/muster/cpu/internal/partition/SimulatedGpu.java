@@ -2,10 +2,10 @@ package dev.muster.cpu.internal.partition;
 
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
+import dev.muster.partition.DivisionStreams;
 import dev.muster.partition.Gpu;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.SmConstraints;
-import dev.muster.partition.DivisionStreams;
 import dev.muster.provider.UnavailableException;
 import java.util.ArrayList;
 import java.util.List;

@@ -22,8 +22,8 @@ final class PanamaGpu implements GpuDriver {
         try {
             int major = context.attribute(Cuda.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR());
             if (major < LEAST_MAJOR) {
-                throw new UnavailableException("the GPU of rank " + rank.worldRank() + " has compute capability " + major
-                        + ".x, and the device needs " + LEAST_MAJOR + ".0 or later");
+                throw new UnavailableException("the GPU of rank " + rank.worldRank() + " has compute capability "
+                        + major + ".x, and the device needs " + LEAST_MAJOR + ".0 or later");
             }
             smCount = context.attribute(Cuda.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT());
             kernel = new FoldKernel(context);

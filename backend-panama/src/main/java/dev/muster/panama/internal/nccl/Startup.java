@@ -27,7 +27,7 @@ final class Startup {
             long start = System.nanoTime();
             while (!haveAllStarted(group, awaitRound(keeper))) {
                 if (Thread.currentThread().isInterrupted()) {
-                    int self = group.owner().rank();
+                    int self = group.owner().worldRank();
                     throw new CommunicationException(
                             Reason.INTERRUPTED, List.of(self), "rank " + self + " was interrupted while NCCL started");
                 }

@@ -1,7 +1,7 @@
 package dev.muster.cli.internal.launch;
 
-import static java.util.stream.Collectors.joining;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.muster.cli.internal.launch.Relay.Kind;
 import dev.muster.cli.internal.launch.Relay.Message;
@@ -98,10 +98,7 @@ public final class ChildJvms {
         WORD.matcher(invocation.variable("MUSTER_JAVA_OPTS").orElse(""))
                 .results()
                 .forEach(option -> command.add(option.group()));
-        command.addAll(List.of(
-                "-cp",
-                classPath(),
-                invocation.getClass().getName()));
+        command.addAll(List.of("-cp", classPath(), invocation.getClass().getName()));
         command.addAll(arguments);
         return command;
     }

@@ -1,8 +1,6 @@
 package dev.muster.examples.engine;
 
-import dev.muster.JoinOptions;
 import dev.muster.Muster;
-import dev.muster.Plan;
 import dev.muster.Rank;
 import dev.muster.Simulation;
 import java.util.Arrays;

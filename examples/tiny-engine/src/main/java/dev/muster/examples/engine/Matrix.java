@@ -1,9 +1,9 @@
 package dev.muster.examples.engine;
 
-import java.util.function.BiFunction;
-import dev.muster.EvenSplit;
 import dev.muster.Communicator;
+import dev.muster.EvenSplit;
 import java.util.Arrays;
+import java.util.function.BiFunction;
 import java.util.random.RandomGenerator;
 
 /** Weights, with one row for each output. Immutable. */

@@ -3,7 +3,6 @@ package dev.muster.examples.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Muster;
-import dev.muster.Plan;
 import dev.muster.Rank;
 import dev.muster.testkit.RankTest;
 import java.util.Arrays;

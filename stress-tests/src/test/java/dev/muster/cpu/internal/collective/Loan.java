@@ -1,6 +1,5 @@
 package dev.muster.cpu.internal.collective;
 
-import dev.muster.internal.access.Ranks;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.muster.JoinOptions;
@@ -10,6 +9,7 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.cpu.internal.memory.RankDirectory;
 import dev.muster.cpu.internal.memory.SharedMemory;
+import dev.muster.internal.access.Ranks;
 import dev.muster.provider.Setting;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
