@@ -1,0 +1,58 @@
+# Every command of the manual's shell blocks, on one line and without its comment. One that is run comes with the pieces
+# of text that it must print. Engine is the README's code.
+
+plain:
+  ./muster plan examples/two-nodes.yaml: [moe.tp_ep]
+  ./muster plan examples/two-nodes.yaml --json: ['"scatter_index"']
+  ./muster plan examples/two-nodes.yaml --svg plan.svg: []
+  ./muster run --ranks 4 -- java -cp engine.jar Engine: &engine
+    [rank 0 has 3.0, rank 1 has 3.0, rank 2 has 3.0, rank 3 has 3.0]
+  ./muster run examples/pipeline.yaml -- sh -c 'echo $MUSTER_PROCESS runs $MUSTER_STAGES':
+    [frontend runs tokenize, thinker_tp1 runs thinker]
+
+thorough:
+  ./muster rehearse examples/moe-8.yaml: [moe.tp_ep]
+  torchrun --nproc-per-node 4 --no-python java -cp engine.jar Engine: *engine
+  mpirun -np 4 java --enable-native-access=ALL-UNNAMED -cp engine.jar Engine: *engine
+  mpirun -n 4 ./muster rehearse deployment.yaml: [attention.tp]
+  mpirun -np 2 ./muster bench allreduce: ['4194304']
+  mpirun -n 2 ./muster doctor: [MPICH]
+  ./muster run --ranks 4 -- java -XX:StartFlightRecording=filename=rank-%p.jfr -cp engine.jar Engine: *engine
+  for file in rank-*.jfr; do jfr print --events dev.muster.Call "$file"; done: ['all-reduce(1 fp32, sum)']
+  ./muster bench allreduce --ranks 2 --bind --touch -b 16K -e 128M: ['134217728']
+  ./muster bench allreduce --ranks 2 --class-path $ring: [backend ring]
+  MUSTER_CLASS_PATH=$ring ./muster rehearse examples/moe-8.yaml: [' ring']
+  echo Hello | java -jar examples/tiny-engine/target/tiny-engine.jar --threads 4: &ready ['world size 4, backend cpu']
+  echo Hello | ./muster run --ranks 4 -- java -jar examples/tiny-engine/target/tiny-engine.jar: *ready
+
+never:
+  They are the build that runs this test, or a part of it:
+    - ./mvnw verify
+    - ./mvnw verify -Pthorough
+    - .ci/run
+    - ./mvnw spotless:apply
+    - ./mvnw test -pl integration-tests -am -Dsurefire.failIfNoSpecifiedTests=false -Dtest='CpuConformanceTest#rule1AllReduce' -Dmuster.testkit.seeds=50
+    - ./mvnw test -Pthorough -pl integration-tests -am -Dsurefire.failIfNoSpecifiedTests=false -Dtest='**/it/mpi/*Test,TwoHostsTest'
+    - ./mvnw verify -Pthorough -pl stress-tests -am -Dtest=JcstressTest -Dsurefire.failIfNoSpecifiedTests=false -Dmuster.jcstress='-m quick'
+    - scripts/check-api COMMIT
+  They write to the user's Maven repository or need it filled; scripts/check-packages does the like in a private one:
+    - ./mvnw install -DskipTests
+    - ./mvnw -Prelease clean install
+    - ./mvnw -f examples/ring-backend package
+    - ./mvnw -f examples/ring-backend install
+    - ./mvnw -f examples/tiny-engine package
+    - ./mvnw -f examples/tiny-engine -Pring package
+  It installs programs, which no test does:
+    - scripts/tools openmpi mpich
+  They need a GPU, or build for one; integration-tests/gpu/check runs a short form on the stand-ins:
+    - scripts/gpu-bundle
+    - tar -xf muster-gpu.tar.xz && muster-gpu/run
+  They need a cluster:
+    - mpirun -n 16 --host a:8,b:8 java --enable-native-access=ALL-UNNAMED -cp 'lib/*' com.example.Engine
+    - RANK=0 WORLD_SIZE=4 MASTER_ADDR=10.0.0.1 MASTER_PORT=29500 java -cp engine.jar Engine
+    - the script in docs/launching.md
+    - kubectl create secret generic engine --from-literal=secret="$(head -c 32 /dev/urandom | base64)"
+  They take minutes, on an idle machine:
+    - integration-tests/bench/compare --rounds 7 --plot docs/performance.svg
+    - integration-tests/bench/scan
+    - integration-tests/soak
