@@ -105,7 +105,9 @@ public final class JoinOptions {
             listener = other.listener;
         }
 
-        /** Names the world. Worlds with different names share a rendezvous without meeting; a name has one at a time. */
+        /**
+         * Names the world. Worlds with different names share a rendezvous without meeting; a name has one at a time.
+         */
         public Builder worldName(String name) {
             worldName = name;
             return this;

@@ -12,8 +12,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * One rank's prefill and decode streams for each division of its {@link PartitionPlan}, from {@link Rank#partitions}. The
- * rank closes them.
+ * One rank's prefill and decode streams for each division of its {@link PartitionPlan}, from {@link Rank#partitions}.
+ * The rank closes them.
  *
  * {@snippet :
  * DivisionStreams streams = partitions.switchTo(partitions.plan().chooseDivision(hasPrefill, decodeBatchSize));
@@ -65,9 +65,9 @@ public final class Partitions {
     }
 
     /**
-     * Makes a division the current one, and returns its streams without waiting. Both of them hold back new work until both
-     * streams of the division before have run what they have now: that work's results are then ready, and the SMs, which
-     * different divisions have in common, are free.
+     * Makes a division the current one, and returns its streams without waiting. Both of them hold back new work until
+     * both streams of the division before have run what they have now: that work's results are then ready, and the SMs,
+     * which different divisions have in common, are free.
      */
     public synchronized DivisionStreams switchTo(int index) {
         if (index < 0 || index >= divisions.size()) {
@@ -87,8 +87,8 @@ public final class Partitions {
     }
 
     /**
-     * Waits for all that is enqueued on any division, then throws and forgets the failures that the streams keep, as {@link
-     * DeviceStream#synchronize} does. The first is thrown, with the others suppressed.
+     * Waits for all that is enqueued on any division, then throws and forgets the failures that the streams keep, as
+     * {@link DeviceStream#synchronize} does. The first is thrown, with the others suppressed.
      */
     public void synchronize() {
         List<DeviceStream> streams = divisions.stream()

@@ -106,8 +106,8 @@ public final class Plan {
     }
 
     /**
-     * Returns a digest of what was planned, in hexadecimal. It does not depend on how the plan was spelled, nor on which
-     * sizes were inferred.
+     * Returns a digest of what was planned, in hexadecimal. It does not depend on how the plan was spelled, nor on
+     * which sizes were inferred.
      */
     String fingerprint() {
         String digest = fingerprint;
@@ -124,8 +124,8 @@ public final class Plan {
     }
 
     /**
-     * Describes a deployment by files, by calls or by both. Calls apply on top of the files, in the order made, when the
-     * plan is built. Not thread-safe.
+     * Describes a deployment by files, by calls or by both. Calls apply on top of the files, in the order made, when
+     * the plan is built. Not safe for concurrent use.
      */
     public static final class Builder {
         private final List<Path> files = new ArrayList<>();

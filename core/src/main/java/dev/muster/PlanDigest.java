@@ -13,7 +13,9 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
-/** Hashes all of a plan that its ranks must agree on. Every list is preceded by its length, so no two plans read alike. */
+/**
+ * Hashes all of a plan that its ranks must agree on. Every list is preceded by its length, so no two plans read alike.
+ */
 final class PlanDigest {
     private final MessageDigest digest;
     private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES);

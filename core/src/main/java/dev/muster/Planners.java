@@ -11,8 +11,9 @@ final class Planners {
     private Planners() {}
 
     /**
-     * Returns the usable planner of highest priority. Another has to outrank Muster's own, and a tie among others goes by
-     * name, so that ranks agree whatever the order of their class paths. Planners are pure, so they see no environment.
+     * Returns the usable planner of highest priority. Another has to outrank Muster's own, and a tie among others goes
+     * by name, so that ranks agree whatever the order of their class paths. Planners are pure, so they see no
+     * environment.
      */
     static <P extends MusterProvider> P find(Class<P> service, P standard) {
         Settings none = Settings.of(Map.of());

@@ -78,8 +78,8 @@ public final class Rank implements AutoCloseable {
     }
 
     /**
-     * Returns the plan's mapping. Where there is no plan, or it describes neither a model nor a pipeline, every layer is
-     * tensor-parallel over the whole world. That default counts all ranks as one node, wherever they run.
+     * Returns the plan's mapping. Where there is no plan, or it describes neither a model nor a pipeline, every layer
+     * is tensor-parallel over the whole world. That default counts all ranks as one node, wherever they run.
      *
      * @throws IllegalStateException if the plan describes a pipeline
      */

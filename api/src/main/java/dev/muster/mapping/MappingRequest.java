@@ -58,7 +58,7 @@ public final class MappingRequest {
         return size == null ? OptionalInt.empty() : OptionalInt.of(size);
     }
 
-    /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not thread-safe. */
+    /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not safe for concurrent use. */
     public static final class Builder {
         private OptionalInt worldSize = OptionalInt.empty();
         private OptionalInt nodeCount = OptionalInt.empty();

@@ -192,7 +192,10 @@ public final class RankMap {
         return rank;
     }
 
-    /** Builds a rank map. It infers nothing: what does not fit is an {@link IllegalArgumentException}. Not thread-safe. */
+    /**
+     * Builds a rank map. It infers nothing: what does not fit is an {@link IllegalArgumentException}. Not safe for
+     * concurrent use.
+     */
     public static final class Builder {
         private final int worldSize;
         private int ranksPerNode;

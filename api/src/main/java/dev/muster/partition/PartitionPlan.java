@@ -89,7 +89,7 @@ public final class PartitionPlan {
         return gpu + " " + divisions;
     }
 
-    /** Builds a plan. What does not fit the GPU is an {@link IllegalArgumentException}. Not thread-safe. */
+    /** Builds a plan. What does not fit the GPU is an {@link IllegalArgumentException}. Not safe for concurrent use. */
     public static final class Builder {
         private final Gpu gpu;
         private final SmConstraints constraints;

@@ -51,7 +51,7 @@ public final class PartitionRequest {
         return value;
     }
 
-    /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not thread-safe. */
+    /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not safe for concurrent use. */
     public static final class Builder {
         private int divisionCount = 8;
         private List<Division> manualDivisions = List.of();

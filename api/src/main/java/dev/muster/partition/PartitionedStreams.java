@@ -3,8 +3,8 @@ package dev.muster.partition;
 import dev.muster.provider.UnavailableException;
 
 /**
- * Turns divisions of one rank's GPU into streams. Muster keeps the current division and orders work across a switch, so an
- * implementation only splits. One thread at a time uses it.
+ * Turns divisions of one rank's GPU into streams. Muster keeps the current division and orders work across a switch, so
+ * an implementation only splits. One thread at a time uses it.
  */
 public interface PartitionedStreams extends AutoCloseable {
     /** Returns the number of SMs that the GPU really has. */

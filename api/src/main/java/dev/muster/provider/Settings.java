@@ -4,7 +4,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** The values of {@link Setting}s, and the only way in which Muster and its providers see the environment. Immutable. */
+/**
+ * The values of {@link Setting}s, and the only way in which Muster and its providers see the environment. Immutable.
+ */
 public final class Settings {
     private final Map<String, String> environment;
     private final Map<Setting<?>, Object> given;

@@ -6,8 +6,8 @@ import dev.muster.memory.Buffer;
  * The arithmetic of a scan within one rank, on the host.
  *
  * <p>Steps whose starting state is known need only {@link #scan}. Others are first summarised as the one step that has
- * the same effect. With block fusion that is {@link #reduce}, and {@code scan} follows once the starting state is known.
- * Without, it is {@code scan} from zero and {@link #multiply}, and {@link #correct} follows.
+ * the same effect. With block fusion that is {@link #reduce}, and {@code scan} follows once the starting state is
+ * known. Without, it is {@code scan} from zero and {@link #multiply}, and {@link #correct} follows.
  *
  * <p>A state is laid out as {@code [head][element]}, a transition as {@code [head][D][D]}, and products as {@code
  * [head][turn][D][D]}, in the order in which the steps are taken. The caller sees to it that there is at least one

@@ -52,7 +52,7 @@ public final class PipelineRequest {
         return memoryLimit;
     }
 
-    /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not thread-safe. */
+    /** Builds a request. A value out of range is an {@link IllegalArgumentException}. Not safe for concurrent use. */
     public static final class Builder {
         private final Map<String, Stage> stages = new LinkedHashMap<>();
         private final List<List<String>> fusedStages = new ArrayList<>();

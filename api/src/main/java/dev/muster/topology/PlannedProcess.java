@@ -62,7 +62,7 @@ public final class PlannedProcess {
         return name + stages;
     }
 
-    /** Builds a process. A value out of range is an {@link IllegalArgumentException}. Not thread-safe. */
+    /** Builds a process. A value out of range is an {@link IllegalArgumentException}. Not safe for concurrent use. */
     public static final class Builder {
         private final String name;
         private final List<String> stages;

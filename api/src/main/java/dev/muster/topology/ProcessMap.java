@@ -134,7 +134,9 @@ public final class ProcessMap {
         return List.copyOf(budgets);
     }
 
-    /** Builds a process map. What is inconsistent is an {@link IllegalArgumentException}. Not thread-safe. */
+    /**
+     * Builds a process map. What is inconsistent is an {@link IllegalArgumentException}. Not safe for concurrent use.
+     */
     public static final class Builder {
         private final List<PlannedProcess> processes = new ArrayList<>();
         private final Set<String> names = new HashSet<>();

@@ -51,7 +51,7 @@ public final class Stage {
         return memoryFraction;
     }
 
-    /** Builds a stage. A value out of range is an {@link IllegalArgumentException}. Not thread-safe. */
+    /** Builds a stage. A value out of range is an {@link IllegalArgumentException}. Not safe for concurrent use. */
     public static final class Builder {
         private final String name;
         private Optional<String> process = Optional.empty();

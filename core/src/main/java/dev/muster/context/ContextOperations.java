@@ -74,7 +74,9 @@ public sealed class ContextOperations permits ContextParallel {
         }
     }
 
-    /** Gives each of this member's chunks the steps before it, as {@link #halos} does: all that a causal layer needs. */
+    /**
+     * Gives each of this member's chunks the steps before it, as {@link #halos} does: all that a causal layer needs.
+     */
     public final void leftHalo(Sharding sharding, StepLayout layout, Buffer shard, long steps, Buffer left) {
         exchange(sharding, layout, shard, List.of(new Side(true, steps, left)));
     }
@@ -86,10 +88,11 @@ public sealed class ContextOperations permits ContextParallel {
 
     /**
      * Gives each of this member's chunks the steps before and after it, from however many members hold them. A halo has
-     * the shard's layout and its steps are in the order of the sequence; a buffer holds one for each chunk, back to back.
+     * the shard's layout and its steps are in the order of the sequence; a buffer holds one for each chunk, back to
+     * back.
      *
-     * <p>A halo is zero beyond the packed sequence of the chunk's nearest step, and so beyond both ends of the whole. The
-     * halos of an empty chunk are all zero.
+     * <p>A halo is zero beyond the packed sequence of the chunk's nearest step, and so beyond both ends of the whole.
+     * The halos of an empty chunk are all zero.
      */
     public final void halos(
             Sharding sharding,
@@ -118,9 +121,9 @@ public sealed class ContextOperations permits ContextParallel {
     }
 
     /**
-     * The exchange of a scan, for an engine that does the arithmetic itself, as it must on a GPU. It reduces each of its
-     * {@linkplain Sharding#spans() spans} to a summary, such as one transition and one offset. It then gets the summaries
-     * of all spans, and composes those that come before its own in the same sequence into its starting state.
+     * The exchange of a scan, for an engine that does the arithmetic itself, as it must on a GPU. It reduces each of
+     * its {@linkplain Sharding#spans() spans} to a summary, such as one transition and one offset. It then gets the
+     * summaries of all spans, and composes those that come before its own in the same sequence into its starting state.
      *
      * @param summaryCount the number of elements in one summary
      * @param own a summary for each of this member's spans, in the order of the sequence

@@ -77,14 +77,17 @@ public final class ContextParallel extends ContextOperations implements AutoClos
         return settings;
     }
 
-    /** Says what does the arithmetic of {@link #scan}, such as the OpenCL device; nothing if the memory is a device's. */
+    /**
+     * Says what does the arithmetic of {@link #scan}, such as the OpenCL device; nothing if the memory is a device's.
+     */
     public Optional<String> scanKernel() {
         return Optional.ofNullable(scan).map(DistributedScan::description);
     }
 
     /**
-     * Returns the calls in the form that only enqueues them on a stream. Each stream has scratch memory of its own, kept
-     * until this is closed. Before capturing calls in a graph, make the largest of them once, so that none allocates.
+     * Returns the calls in the form that only enqueues them on a stream. Each stream has scratch memory of its own,
+     * kept until this is closed. Before capturing calls in a graph, make the largest of them once, so that none
+     * allocates.
      */
     public ContextOperations on(DeviceStream stream) {
         try (Gate _ = gate.enter()) {
@@ -94,8 +97,8 @@ public final class ContextParallel extends ContextOperations implements AutoClos
     }
 
     /**
-     * Runs recurrences along the whole sequence, and gives each member the states of its own steps. All of them share one
-     * all-gather, of a transition and an offset for each {@linkplain Sharding#spans() span}, however long it is.
+     * Runs recurrences along the whole sequence, and gives each member the states of its own steps. All of them share
+     * one all-gather, of a transition and an offset for each {@linkplain Sharding#spans() span}, however long it is.
      *
      * @throws IllegalStateException unless the group is on host memory; see {@link #gatherSummaries}
      */

@@ -13,16 +13,16 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The scan on the host, in three phases: summarise this member's spans, all-gather the summaries, then compose them into
- * starting states and finish the spans.
+ * The scan on the host, in three phases: summarise this member's spans, all-gather the summaries, then compose them
+ * into starting states and finish the spans.
  *
  * <pre>
  * one span's summary:  | transition 0 | offset 0 | transition 1 | offset 1 | ...     a pair for each recurrence
  * </pre>
  *
- * <p>Two kinds of span skip work. One that opens its sequence knows its starting state, so it is scanned at once and its
- * last state is sent as the offset; its transition is never read. One that closes its sequence has no summary unless a
- * final state is wanted.
+ * <p>Two kinds of span skip work. One that opens its sequence knows its starting state, so it is scanned at once and
+ * its last state is sent as the offset; its transition is never read. One that closes its sequence has no summary
+ * unless a final state is wanted.
  */
 final class DistributedScan implements AutoCloseable {
     private final ScanKernel kernel;

@@ -1,6 +1,8 @@
 package dev.muster.context;
 
-/** Admits one call at a time. The communicator does too, but by then a second call would have spoiled scratch memory. */
+/**
+ * Admits one call at a time. The communicator does too, but by then a second call would have spoiled scratch memory.
+ */
 final class Gate implements AutoCloseable {
     private Runnable release = () -> {};
     private boolean busy;
@@ -27,7 +29,9 @@ final class Gate implements AutoCloseable {
         }
     }
 
-    /** Refuses all further calls, and runs {@code release} as soon as none is in progress. Only the first has effect. */
+    /**
+     * Refuses all further calls, and runs {@code release} as soon as none is in progress. Only the first has effect.
+     */
     synchronized void shut(Runnable release) {
         if (!shut) {
             shut = true;

@@ -58,8 +58,8 @@ public final class Recurrence {
     }
 
     /**
-     * Returns this recurrence with a state before its first step: {@code [sequence][head][element]}, one for each packed
-     * sequence, and the same on every member.
+     * Returns this recurrence with a state before its first step: {@code [sequence][head][element]}, one for each
+     * packed sequence, and the same on every member.
      */
     public Recurrence withInitialState(Buffer source) {
         return new Recurrence(

@@ -166,7 +166,10 @@ public final class Sharding {
         return edges.length - 1;
     }
 
-    /** Returns the position at which a packed sequence starts; for {@link #sequenceCount()}, that at which the last ends. */
+    /**
+     * Returns the position at which a packed sequence starts; for {@link #sequenceCount()}, that at which the last
+     * ends.
+     */
     public long sequenceStart(int sequence) {
         return edges[Objects.checkIndex(sequence, edges.length)];
     }

@@ -40,16 +40,16 @@ import org.jspecify.annotations.Nullable;
  * }
  * }
  *
- * <p>The rank joins when it is first injected, and is the engine's to close. A group forms when its communicator is first
- * injected, which waits for its other members; so all ranks create their objects in the same order.
+ * <p>The rank joins when it is first injected, and is the engine's to close. A group forms when its communicator is
+ * first injected, which waits for its other members; so all ranks create their objects in the same order.
  *
  * <p>An engine overrides a provider by adding its own to the {@link Multibinder} of {@link MusterProvider}. A planner
  * then replaces Muster's, and any other provider is treated as by {@link JoinOptions.Builder#provider}.
  * {@link com.google.inject.util.Modules#override Modules.override} replaces any binding,
  * such as that of {@link JoinOptions}.
  *
- * <p>Guice calls {@code sun.misc.Unsafe} to generate classes, and the JVM warns of that. These bindings need no generated
- * class. For an engine's own, {@code -Dguice_bytecode_gen_option=DISABLED} makes Guice use reflection.
+ * <p>Guice calls {@code sun.misc.Unsafe} to generate classes, and the JVM warns of that. These bindings need no
+ * generated class. For an engine's own, {@code -Dguice_bytecode_gen_option=DISABLED} makes Guice use reflection.
  */
 @SuppressWarnings("exports") // To require Guice transitively would make every engine compile with it.
 public final class MusterModule implements Module {

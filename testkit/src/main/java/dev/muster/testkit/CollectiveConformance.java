@@ -83,8 +83,8 @@ public abstract class CollectiveConformance {
     }
 
     /**
-     * Returns the numbers of ranks that a world may have: 1 to 9 by default. Groups may be smaller than their world. The
-     * rules about failure need two ranks, and the one about mismatches three; they are skipped with fewer.
+     * Returns the numbers of ranks that a world may have: 1 to 9 by default. Groups may be smaller than their world.
+     * The rules about failure need two ranks, and the one about mismatches three; they are skipped with fewer.
      */
     protected Set<Integer> worldSizes() {
         return Set.of(1, 2, 3, 4, 5, 6, 7, 8, 9);

@@ -25,8 +25,8 @@ import java.util.function.Supplier;
  *         .build();
  * }
  *
- * <p>A rank's calls are counted from 1 at each join, across its groups, as they reach a backend. An enqueued call on host
- * memory gets there when its stream does, and a message of more than 248 bytes is two calls.
+ * <p>A rank's calls are counted from 1 at each join, across its groups, as they reach a backend. An enqueued call on
+ * host memory gets there when its stream does, and a message of more than 248 bytes is two calls.
  */
 public final class Faults implements Interceptor {
     private final Delays delays;

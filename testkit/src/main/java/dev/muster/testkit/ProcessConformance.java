@@ -13,8 +13,9 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * The whole of {@link CollectiveConformance}, with each rank a JVM of its own on the test's class path.
  *
  * <p>As many processes as the largest of {@link #worldSizes} serve all rules, and are replaced if one fails. A smaller
- * world is a join of the first few. The test of a death has processes of its own, and is skipped under a launcher, which would end them all. Each process makes its own instance of the subclass, with the constructor that has
- * no parameters, and gets the system properties that start with {@code muster.}.
+ * world is a join of the first few. The test of a death has processes of its own, and is skipped under a launcher,
+ * which would end them all. Each process makes its own instance of the subclass, with the constructor that has no
+ * parameters, and gets the system properties that start with {@code muster.}.
  *
  * <p>The methods declared here run in the test's JVM, which never asks for the provider and so loads none of its
  * libraries. Tests and lifecycle methods that the subclass adds run there too, and only there.
@@ -32,9 +33,9 @@ public abstract class ProcessConformance extends CollectiveConformance {
     }
 
     /**
-     * Returns the words to put before one {@code java} command in order to start all processes, such as {@code mpirun -n
-     * 3}. The launcher has to give them what a plain {@link dev.muster.Muster#join()} needs: their ranks and a
-     * rendezvous. By default there are no words, and the suite starts each process itself.
+     * Returns the words to put before one {@code java} command in order to start all processes, such as
+     * {@code mpirun -n 3}. The launcher has to give them what a plain {@link dev.muster.Muster#join()} needs: their
+     * ranks and a rendezvous. By default there are no words, and the suite starts each process itself.
      */
     protected List<String> launcher(int processes) {
         return List.of();

@@ -1,4 +1,7 @@
-/** For engines, tests that run on many ranks, with faults if they like. For backends, tests that hold them to the contract of {@link dev.muster.collective.Collective}. */
+/**
+ * For engines, tests that run on many ranks, with faults if they like. For backends, tests that hold them to the
+ * contract of {@link dev.muster.collective.Collective}.
+ */
 @NullMarked
 package dev.muster.testkit;
 

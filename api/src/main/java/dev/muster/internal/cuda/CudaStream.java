@@ -221,7 +221,9 @@ final class CudaStream implements DeviceStream {
         }
     }
 
-    /** Returns whether the stream may have work that no event can follow: it is capturing, or its context has failed. */
+    /**
+     * Returns whether the stream may have work that no event can follow: it is capturing, or its context has failed.
+     */
     synchronized boolean isBeyondFences() {
         try {
             return last == null && driver.isCapturing(handle);

@@ -6,8 +6,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 /**
  * What one rank holds of its GPU, for its device and its groups to share. Safe for concurrent use.
  *
- * <p>Nothing goes back to the driver while the rank runs, because freeing waits for every kernel of the context, and one
- * of them may be waiting for this rank's next launch. It all goes when the rank has closed and its last group has let go.
+ * <p>Nothing goes back to the driver while the rank runs, because freeing waits for every kernel of the context, and
+ * one of them may be waiting for this rank's next launch. It all goes when the rank has closed and its last group has
+ * let go.
  */
 public final class GpuResources implements AutoCloseable {
     /** Ranks usually close together. One that is early leaves the freeing to the thread of its last group. */

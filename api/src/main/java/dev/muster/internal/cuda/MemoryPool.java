@@ -14,7 +14,8 @@ import java.util.TreeMap;
 
 /**
  * Device memory that is used again rather than freed. It comes from the driver in multiples of 2 MiB, since an IPC
- * handle to less would expose its neighbours; smaller blocks are cut from those in powers of two. Safe for concurrent use.
+ * handle to less would expose its neighbours; smaller blocks are cut from those in powers of two. Safe for concurrent
+ * use.
  */
 public final class MemoryPool implements AutoCloseable {
     private static final long SLAB_BYTES = 2 << 20;

@@ -38,7 +38,9 @@ final class CallComparison {
         this.carrier = carrier;
     }
 
-    /** Compares a collective call with those of all peers. Every member has the same notes, and comes to one verdict. */
+    /**
+     * Compares a collective call with those of all peers. Every member has the same notes, and comes to one verdict.
+     */
     void compare(Call call) {
         String own = describe(call);
         boolean byPairs = call.isUneven() && call.operation() == Operation.ALL_TO_ALL;

@@ -60,7 +60,9 @@ final class CallRecord implements Call {
         }
     }
 
-    /** Reading the clock costs a tenth of a small call, so unless it is traced a call's time counts from its first wait. */
+    /**
+     * Reading the clock costs a tenth of a small call, so unless it is traced a call's time counts from its first wait.
+     */
     void startClock() {
         started = endpoint.isTraced();
         startedAt = started ? System.nanoTime() : 0;

@@ -54,8 +54,8 @@ final class DeviceSequencer implements Sequencer {
     }
 
     /**
-     * The rest of a failed call is still on the private stream, where the program cannot wait for it, and would write to
-     * buffers that the program has taken back. The backend has been aborted, so that rest does not take long.
+     * The rest of a failed call is still on the private stream, where the program cannot wait for it, and would write
+     * to buffers that the program has taken back. The backend has been aborted, so that rest does not take long.
      */
     private void settle() {
         awaitEnd(own::isIdle, SETTLE_NANOS);

@@ -12,7 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** What a list of files says, as requests that are still open to change. Not thread-safe. */
+/** What a list of files says, as requests that are still open to change. Not safe for concurrent use. */
 public final class Deployment {
     private final List<Path> files;
     private final List<String> warnings = new ArrayList<>();

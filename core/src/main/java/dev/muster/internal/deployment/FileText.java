@@ -92,8 +92,8 @@ final class FileText {
     }
 
     /**
-     * YAML allows tabs everywhere but in indentation, and SnakeYAML hardly anywhere. No value that Muster reads can hold
-     * one, so all others become spaces.
+     * YAML allows tabs everywhere but in indentation, and SnakeYAML hardly anywhere. No value that Muster reads can
+     * hold one, so all others become spaces.
      */
     private static String withoutSeparatingTabs(String text) {
         return text.indexOf('\t') < 0

@@ -16,7 +16,10 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Collects the problems of the reader and of the planners, and gives each its file and line. Not thread-safe. */
+/**
+ * Collects the problems of the reader and of the planners, and gives each its file and line. Not safe for concurrent
+ * use.
+ */
 public final class Report {
     private static final int MAX_LISTED = 1000;
 

@@ -5,8 +5,8 @@ import java.io.Reader;
 import org.yaml.snakeyaml.reader.StreamReader;
 
 /**
- * Feeds text to SnakeYAML and stops it inside an enormous word or comment. SnakeYAML copies all that it has looked ahead
- * at for every kilobyte that it reads, so one such token would take minutes.
+ * Feeds text to SnakeYAML and stops it inside an enormous word or comment. SnakeYAML copies all that it has looked
+ * ahead at for every kilobyte that it reads, so one such token would take minutes.
  */
 final class TokenLimit extends Reader {
     private static final int MAX_CHARACTERS = 256 * 1024;

@@ -9,9 +9,9 @@ import java.util.List;
 /**
  * An attempt to join that had already failed when this rank came.
  *
- * <p>It may be left from an earlier run of the job, whose new rank 0 is still starting, so in general the rank waits on.
- * But a process that was running at the failure, and whose rank the attempt lacked, came too late for its own job. It
- * gives up as its peers have, unless rank 0 tries again at once.
+ * <p>It may be left from an earlier run of the job, whose new rank 0 is still starting, so in general the rank waits
+ * on. But a process that was running at the failure, and whose rank the attempt lacked, came too late for its own job.
+ * It gives up as its peers have, unless rank 0 tries again at once.
  */
 final class FailedJoin {
     private static final Duration TIME_TO_TRY_AGAIN = Duration.ofSeconds(3);

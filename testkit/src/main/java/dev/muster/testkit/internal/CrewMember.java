@@ -13,7 +13,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import org.opentest4j.TestAbortedException;
 
-/** One process of a {@link Crew}: runs the rules that it is ordered to until it is dismissed, or the test's JVM ends. */
+/**
+ * One process of a {@link Crew}: runs the rules that it is ordered to until it is dismissed, or the test's JVM ends.
+ */
 public final class CrewMember {
     /** How long a rule that is cut short gets to close its rank. */
     private static final Duration GRACE = Duration.ofSeconds(5);

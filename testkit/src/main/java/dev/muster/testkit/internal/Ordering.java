@@ -12,7 +12,9 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The rules about who waits for whom. A pause here only gives a wrong backend time to show; none can fail a right one. */
+/**
+ * The rules about who waits for whom. A pause here only gives a wrong backend time to show; none can fail a right one.
+ */
 public final class Ordering {
     private static final Duration PAUSE = Duration.ofMillis(5);
 

@@ -9,7 +9,9 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** Buffers for tests of timing and failure, in which a block holds one byte throughout and any declared type will do. */
+/**
+ * Buffers for tests of timing and failure, in which a block holds one byte throughout and any declared type will do.
+ */
 record Probe(Device device, DataType type) {
     /** Large enough that a backend is likely to read it in place rather than send it with a flag. */
     static final int BLOCK = 8192;

@@ -115,8 +115,8 @@ public final class Worlds {
     }
 
     /**
-     * Returns the members of a group of three, or of two if no world is larger. Their group ranks differ from their world
-     * ranks, so that mixing the two up shows.
+     * Returns the members of a group of three, or of two if no world is larger. Their group ranks differ from their
+     * world ranks, so that mixing the two up shows.
      */
     List<Integer> fewMembers() {
         sizes.assumeAtLeast(2);

@@ -23,9 +23,9 @@ import java.util.concurrent.locks.LockSupport;
  * The store that rank 0 hosts, on a thread of its own. Rank 0 uses it as any other client does.
  *
  * <p>Its <em>hosts</em> are the ranks 0 of this process's worlds. When the last has left, the server <em>retires</em>:
- * it gives up the port, so that the next join can host anew, and drops the clients that have written nothing, which then
- * look for that next store. It goes on serving the rest, who may have groups to form, and ends with the last of them.
- * Should the JVM want to exit before, it is kept waiting, for one timeout at most.
+ * it gives up the port, so that the next join can host anew, and drops the clients that have written nothing, which
+ * then look for that next store. It goes on serving the rest, who may have groups to form, and ends with the last of
+ * them. Should the JVM want to exit before, it is kept waiting, for one timeout at most.
  */
 final class StoreServer {
     /** Beyond the job's own connections; the oldest stranger then makes room. */

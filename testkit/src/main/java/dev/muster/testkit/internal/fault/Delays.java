@@ -9,8 +9,8 @@ import java.util.function.LongSupplier;
 /** Pauses drawn from a seed. */
 public record Delays(long seed, Duration longest) {
     /**
-     * Returns the pauses of one group or stream of a rank, in nanoseconds. Each has a series of its own, so the order in
-     * which threads happen to run changes none.
+     * Returns the pauses of one group or stream of a rank, in nanoseconds. Each has a series of its own, so the order
+     * in which threads happen to run changes none.
      */
     LongSupplier series(int rank, String name) {
         long mixed = new SplittableRandom(seed).nextLong() + ((long) rank << Integer.SIZE) + name.hashCode();
