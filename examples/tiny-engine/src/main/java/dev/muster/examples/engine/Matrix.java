@@ -3,7 +3,6 @@ package dev.muster.examples.engine;
 import dev.muster.Communicator;
 import dev.muster.EvenSplit;
 import java.util.Arrays;
-import java.util.function.BiFunction;
 import java.util.random.RandomGenerator;
 
 /** Weights, with one row for each output. Immutable. */
@@ -24,20 +23,21 @@ final class Matrix {
 
     /** Returns the rows of this rank's share of the outputs. */
     Matrix shardRows(Communicator group) {
-        return new Matrix(shard(rows.length, group, (from, to) -> Arrays.copyOfRange(rows, from, to)));
+        EvenSplit split = EvenSplit.of(rows.length, group.size());
+        return new Matrix(Arrays.stream(rows)
+                .skip(split.offset(group.rank()))
+                .limit(split.count(group.rank()))
+                .toArray(double[][]::new));
     }
 
     /** Returns the columns of this rank's share of the inputs. */
     Matrix shardColumns(Communicator group) {
-        return new Matrix(Arrays.stream(rows)
-                .map(row -> shard(row.length, group, (from, to) -> Arrays.copyOfRange(row, from, to)))
-                .toArray(double[][]::new));
-    }
-
-    private static <T> T shard(int length, Communicator group, BiFunction<Integer, Integer, T> range) {
-        EvenSplit split = EvenSplit.of(length, group.size());
+        EvenSplit split = EvenSplit.of(rows[0].length, group.size());
         int from = (int) split.offset(group.rank());
-        return range.apply(from, from + (int) split.count(group.rank()));
+        int to = from + (int) split.count(group.rank());
+        return new Matrix(Arrays.stream(rows)
+                .map(row -> Arrays.copyOfRange(row, from, to))
+                .toArray(double[][]::new));
     }
 
     double[] row(int index) {
