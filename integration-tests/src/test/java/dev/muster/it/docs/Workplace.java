@@ -125,6 +125,10 @@ final class Workplace {
                         "HOME", directory.toString(),
                         "TMPDIR", directory.toString(),
                         "JAVA_HOME", System.getProperty("java.home")));
+        if (!command.text().contains(" bench ")) {
+            // Short runs spend most of their time in the optimising compiler.
+            builder.environment().put("MUSTER_JAVA_OPTS", "-XX:TieredStopAtLevel=1");
+        }
         Process process = builder.start();
         try {
             process.getOutputStream().close();

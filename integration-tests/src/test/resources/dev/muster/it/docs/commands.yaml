@@ -11,7 +11,7 @@ plain:
     [frontend runs tokenize, thinker_tp1 runs thinker]
 
 thorough:
-  ./muster rehearse examples/moe-8.yaml: [moe.tp_ep]
+  ./muster rehearse examples/moe-8.yaml: [8 ranks on cpu]
   torchrun --nproc-per-node 4 --no-python java -cp engine.jar Engine: *engine
   mpirun -np 4 java --enable-native-access=ALL-UNNAMED -cp engine.jar Engine: *engine
   mpirun -n 4 ./muster rehearse deployment.yaml: [attention.tp]
@@ -21,7 +21,7 @@ thorough:
   for file in rank-*.jfr; do jfr print --events dev.muster.Call "$file"; done: ['all-reduce(1 fp32, sum)']
   ./muster bench allreduce --ranks 2 --bind --touch -b 16K -e 128M: ['134217728']
   ./muster bench allreduce --ranks 2 --class-path $ring: [backend ring]
-  MUSTER_CLASS_PATH=$ring ./muster rehearse examples/moe-8.yaml: [' ring']
+  MUSTER_CLASS_PATH=$ring ./muster rehearse examples/moe-8.yaml: [8 ranks on ring]
   echo Hello | java -jar examples/tiny-engine/target/tiny-engine.jar --threads 4: &ready ['world size 4, backend cpu']
   echo Hello | ./muster run --ranks 4 -- java -jar examples/tiny-engine/target/tiny-engine.jar: *ready
 
