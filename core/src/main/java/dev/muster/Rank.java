@@ -67,7 +67,10 @@ public final class Rank implements AutoCloseable {
         return world.worldSize();
     }
 
-    /** Returns the ordinal, among the visible GPUs, of the one that the plan or else the launcher gives this rank. */
+    /**
+     * Returns the index of the GPU that the plan or else the launcher gives this rank. That is its CUDA ordinal, unless
+     * the process sees only one GPU or {@code MUSTER_CUDA_DEVICES} lists others.
+     */
     public int gpuId() {
         return world.gpuId();
     }

@@ -66,8 +66,8 @@ class OrderingTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "Steps.take release",
-                "Steps.take acquire",
+                "Steps.post release",
+                "Steps.await acquire",
                 "Mailboxes.post release",
                 "Mailboxes.receive acquire",
                 "Mailboxes.receive release",

@@ -42,6 +42,7 @@ final class Processor {
         return memory;
     }
 
+    /** Returns how many flags the rank has stored for its peers to wait on, which leaves out those of its log. */
     int flagsStored() {
         return flagsStored;
     }
@@ -94,7 +95,9 @@ final class Processor {
         known = known.tick(rank);
         Clock released = release && memory.honours(site, "release") ? known : releasedByFence;
         flag(segment, offset).store(value, new Access(rank, known.time(rank), site, released));
-        flagsStored++;
+        if (!site.startsWith("CallLog.")) {
+            flagsStored++;
+        }
     }
 
     void fence(String site, boolean acquire, boolean release) {

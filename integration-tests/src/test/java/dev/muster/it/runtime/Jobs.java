@@ -18,7 +18,8 @@ final class Jobs implements AfterEachCallback {
 
     static final String JAVA =
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    static final List<String> PLAIN_JVM = List.of(JAVA, "-cp", System.getProperty("java.class.path"));
+    static final List<String> PLAIN_JVM =
+            List.of(JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"));
 
     private final List<RankProcess> started = new ArrayList<>();
 
