@@ -12,7 +12,7 @@ interface Kernel {
      * step writes {@code result}; the running results in {@code scratch} take their place in the others.
      *
      * @param bytes the size of the block: a multiple of {@link #GRANULE_BYTES}, and at most {@link
-     *     Scratch#BLOCK_BYTES} if the step uses {@code scratch}, as those of fp16 and of more than two parts do
+     *     Scratch#BLOCK_BYTES}, or {@link VectorReducer#DIRECT_BLOCK_BYTES} if the step is both first and last
      * @param parts what an average is divided by
      */
     void combine(

@@ -40,10 +40,10 @@ final class Scratch {
         return runningFloats;
     }
 
-    /** Returns room for the rounded results of a block of fp16. */
+    /** Returns room for the rounded results of a block of fp16, which is larger if there are two parts. */
     short[] halves() {
         if (halves == null) {
-            halves = new short[BLOCK_HALVES];
+            halves = new short[VectorReducer.DIRECT_BLOCK_BYTES / Short.BYTES];
         }
         return halves;
     }

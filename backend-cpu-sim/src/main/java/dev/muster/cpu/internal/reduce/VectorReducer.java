@@ -14,7 +14,7 @@ import java.lang.foreign.MemorySegment;
  * block's last step writes the destination, each vector after reading it, so the destination may be any of the parts.
  */
 final class VectorReducer implements Reducer {
-    /** The block of a reduction that needs no scratch memory; a quarter of this measured a tenth slower in L2. */
+    /** The block of a reduction that keeps no running results; a quarter of this measured a tenth slower in L2. */
     static final int DIRECT_BLOCK_BYTES = 16 * 1024;
 
     private static final long LEFT_DETOUR = Scratch.BLOCK_BYTES;
@@ -41,7 +41,6 @@ final class VectorReducer implements Reducer {
         long bytes = count * type.bytes();
         long vectorBytes = bytes & -Kernel.GRANULE_BYTES;
         boolean direct = parts == 2
-                && type != DataType.FP16
                 && Placement.suits(type, sources[0])
                 && Placement.suits(type, sources[1])
                 && Placement.suits(type, destination);
