@@ -22,7 +22,7 @@ public final class Calls {
 
     private Calls() {}
 
-    /** A message that lies right behind its flag, in a post that is used again two steps later. */
+    /** A message that lies right behind its flag, in a post that the peer writes to a step later. */
     @JCStressTest
     @JCStressMeta(Calls.class)
     @State
@@ -38,11 +38,11 @@ public final class Calls {
         }
 
         private static boolean call(Member member) {
-            return member.allReduce(96);
+            return member.allReduce(120);
         }
     }
 
-    /** A message in a stage, with no barrier between a call and the next. */
+    /** Messages in the stages, in one shot and in two, with no barrier between a call and the next. */
     @JCStressTest
     @JCStressMeta(Calls.class)
     @State
@@ -58,7 +58,7 @@ public final class Calls {
         }
 
         private static boolean call(Member member) {
-            return member.allReduce(1024);
+            return member.allReduce(1024) & member.allReduce(33_000);
         }
     }
 
@@ -78,7 +78,7 @@ public final class Calls {
         }
 
         private static boolean call(Member member) {
-            return member.allReduce(5000) & member.allReduce(17_000);
+            return member.broadcast(5000) & member.allReduce(Member.MOST_BYTES);
         }
     }
 

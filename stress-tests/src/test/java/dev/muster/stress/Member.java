@@ -21,7 +21,8 @@ import java.util.concurrent.CompletableFuture;
  * source as soon as it has returned, and says whether all that arrived was right.
  */
 final class Member {
-    private static final int MOST_BYTES = 32 << 10;
+    /** Just more than a pair stages if it has asked for lanes. */
+    static final int MOST_BYTES = 129 << 10;
 
     private final Communicator group;
     private final Buffer source;
@@ -35,6 +36,7 @@ final class Member {
                 .backend("cpu")
                 .rendezvous(directory)
                 .set(Setting.SHARED_MEMORY_DIRECTORY, directory)
+                .set(Setting.LANES, 2)
                 .timeout(Duration.ofMinutes(1))
                 .build());
         group = rank.world();
@@ -54,6 +56,13 @@ final class Member {
         fill(bytes);
         group.allReduce(source, 0, destination, 0, bytes, ReduceOp.SUM);
         return received(bytes, value(0) + value(1));
+    }
+
+    boolean broadcast(int bytes) {
+        fill(bytes);
+        int root = calls % 2;
+        group.broadcast(source, 0, destination, 0, bytes, root);
+        return received(bytes, value(root));
     }
 
     boolean exchange(int bytes) {

@@ -81,7 +81,7 @@ final class HookedBackend extends ClassLoader {
             hookVarHandle(code, name, type);
         } else if (owner.equals("MemorySegment") && name.equals("copy") && type.parameterCount() == 5) {
             code.invokestatic(HOOKS, name, type);
-        } else if (owner.equals("Reducer") && name.equals("reduce")) {
+        } else if (owner.equals("Reducer") && name.startsWith("reduce")) {
             code.invokestatic(
                     HOOKS, name, type.insertParameterTypes(0, call.owner().asSymbol()));
         } else if (owner.equals("SharedFiles") && name.equals("map")) {

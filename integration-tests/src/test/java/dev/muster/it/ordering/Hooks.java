@@ -93,6 +93,27 @@ public final class Hooks {
         }
     }
 
+    public static void reducePair(
+            Reducer reducer,
+            DataType type,
+            ReduceOp op,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            long bytes) {
+        Processor processor = PROCESSOR.get();
+        String site = site();
+        synchronized (processor.memory()) {
+            processor.read(site, left, leftAt, bytes);
+            processor.read(site, right, rightAt, bytes);
+            processor.write(site, result, resultAt, bytes);
+            reducer.reducePair(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
+        }
+    }
+
     /** Returns the caller as {@code Class.method}, looking past the accessors of the control file. */
     private static String site() {
         return StackWalker.getInstance()

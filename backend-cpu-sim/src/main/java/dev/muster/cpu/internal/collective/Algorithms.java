@@ -18,7 +18,7 @@ import java.util.List;
  * what is still in the cache, and the start of the result is what they want there next.
  */
 final class Algorithms {
-    /** One-shot while a member reads no more than this from peers. Two members measured even at about this size. */
+    /** One-shot while a member reads no more than this from peers. With one peer, both ways measured even here. */
     private static final long ONE_SHOT_BYTES = 16 << 10;
 
     /** What each member reduces before peers collect it from its cache; 128 KiB to 4 MiB measured much alike. */
@@ -143,8 +143,10 @@ final class Algorithms {
         }
         rounds.advance(call);
         for (int member = 0; member < size; member++) {
-            checkBlock(call, member, file.get(file.blockBytes(member, steps.current(), self)));
-            positions[member] = file.get(file.blockOffset(member, steps.current(), self));
+            if (member != self) {
+                checkBlock(call, member, file.get(file.blockBytes(member, steps.current(), self)));
+                positions[member] = file.get(file.blockOffset(member, steps.current(), self));
+            }
         }
         copyOwn(call, given.start(self));
         copyRounds(call);

@@ -24,7 +24,7 @@ import java.util.List;
  * not. The file then loses its name, and goes when the last mapping does.
  */
 final class Attachment {
-    /** Both stages of two members fit in a second-level cache of 1 MiB. */
+    /** The stages of a pair fit in a second-level cache; a quarter of this measured a tenth slower. */
     private static final int LARGEST_STAGE_BYTES = 128 << 10;
 
     private static final int SMALLEST_STAGE_BYTES = 16 << 10;
@@ -44,9 +44,9 @@ final class Attachment {
     private final RankDirectory directory;
 
     /** What a member tells the others; member 0's file and stage size hold for all. */
-    private record Greeting(int version, String directory, long file, int stageBytes) {
+    private record Greeting(int version, String directory, long file, int stageBytes, boolean wantsLanes) {
         byte[] encode() {
-            return (version + " " + directory + " " + file + " " + stageBytes).getBytes(UTF_8);
+            return (version + " " + directory + " " + file + " " + stageBytes + " " + wantsLanes).getBytes(UTF_8);
         }
 
         static Greeting decode(byte[] bytes) {
@@ -55,7 +55,12 @@ final class Attachment {
                 throw new UnavailableException("a peer's cpu backend has version " + words[0] + " and this one "
                         + ControlFile.VERSION + "; run the same release of Muster on all ranks");
             }
-            return new Greeting(ControlFile.VERSION, words[1], Long.parseLong(words[2]), Integer.parseInt(words[3]));
+            return new Greeting(
+                    ControlFile.VERSION,
+                    words[1],
+                    Long.parseLong(words[2]),
+                    Integer.parseInt(words[3]),
+                    Boolean.parseBoolean(words[4]));
         }
     }
 
@@ -67,7 +72,8 @@ final class Attachment {
     }
 
     CpuCollective attach() {
-        Greeting own = new Greeting(ControlFile.VERSION, directory.name(), memory.nextId(), stageBytes());
+        Greeting own = new Greeting(
+                ControlFile.VERSION, directory.name(), memory.nextId(), stageBytes(), Lanes.areWanted(group.owner()));
         Path ownFile = Allocation.file(directory.path(), own.file());
         try {
             try {
@@ -110,14 +116,16 @@ final class Attachment {
                         .map(Greeting::directory)
                         .toList());
         try {
-            return meet(mapping, new ControlFile(mapping.segment, layout));
+            boolean pairWantsLanes = group.size() == 2
+                    && greetings.stream().map(Greeting::decode).anyMatch(Greeting::wantsLanes);
+            return meet(mapping, new ControlFile(mapping.segment, layout), pairWantsLanes);
         } catch (RuntimeException e) {
             mapping.release();
             throw e;
         }
     }
 
-    private CpuCollective meet(Mapping mapping, ControlFile file) {
+    private CpuCollective meet(Mapping mapping, ControlFile file, boolean pairWantsLanes) {
         Roster roster = new Roster(file, group.rank(), group.members(), directory, mapping.directories);
         roster.announcePresence();
         group.share(new byte[0]);
@@ -126,7 +134,7 @@ final class Attachment {
                 throw notShared(member);
             }
         }
-        return new CpuCollective(group, mapping, file, roster, new Loans(memory, mayLend(roster)));
+        return new CpuCollective(group, mapping, file, roster, new Loans(memory, mayLend(roster)), pairWantsLanes);
     }
 
     private boolean mayLend(Roster roster) {

@@ -1,13 +1,13 @@
 package dev.muster.cpu.internal.collective;
 
-import static dev.muster.cpu.internal.collective.ControlFile.CALLS_LOGGED;
+import static dev.muster.cpu.internal.collective.ControlFile.FLAG;
 import static dev.muster.cpu.internal.collective.ControlFile.LOG_ENTRIES;
-import static dev.muster.cpu.internal.collective.ControlFile.STEP;
+import static dev.muster.cpu.internal.collective.ControlFile.SEQUENCE;
 
 import dev.muster.collective.Batch;
 import dev.muster.collective.Call;
 import java.util.List;
-import java.util.stream.LongStream;
+import java.util.stream.IntStream;
 
 /**
  * A member's last calls, kept where peers can read them even if it is stopped or dead. Peers read only to word an error,
@@ -42,27 +42,32 @@ final class CallLog {
         }
     }
 
-    /** An entry is laid out as the head of a post, with the sequence number for the step. */
+    /** An entry is laid out as the head of a post, and marked as if each call were a step. */
     private void add(long sequence, Signature signature) {
-        long entry = file.logEntry(self, logged);
-        file.set(entry + STEP, sequence);
-        signature.writeTo(file, entry);
-        file.setRelease(file.status(self) + CALLS_LOGGED, ++logged);
+        long entry = file.logEntry(self, ++logged);
+        file.set(entry + SEQUENCE, sequence);
+        signature.writeDetails(file, entry);
+        file.setRelease(entry + FLAG, signature.flag(logged));
     }
 
-    /** Describes a member's last calls, oldest first. */
+    /** Describes a member's last calls, oldest first. The newest is the one whose mark the next does not follow. */
     List<String> of(int member) {
-        long end = file.getAcquire(file.status(member) + CALLS_LOGGED);
-        if (end == 0) {
-            return List.of("none");
-        }
-        return LongStream.range(Math.max(0, end - LOG_ENTRIES), end)
-                .mapToObj(call -> describe(file.logEntry(member, call)))
+        long[] flags = IntStream.range(0, LOG_ENTRIES)
+                .mapToLong(i -> file.getAcquire(file.logEntry(member, i) + FLAG))
+                .toArray();
+        int newest = IntStream.range(0, LOG_ENTRIES)
+                .filter(i -> !Signature.marks(flags[(i + 1) % LOG_ENTRIES], flags[i] + 1))
+                .findFirst()
+                .orElseThrow();
+        List<String> calls = IntStream.rangeClosed(newest + 1, newest + LOG_ENTRIES)
+                .filter(i -> flags[i % LOG_ENTRIES] != 0)
+                .mapToObj(i -> describe(flags[i % LOG_ENTRIES], file.logEntry(member, i)))
                 .toList();
+        return calls.isEmpty() ? List.of("none") : calls;
     }
 
-    private String describe(long entry) {
-        long sequence = file.get(entry + STEP);
-        return (sequence == NO_SEQUENCE ? "" : "#" + sequence + " ") + Signature.describe(file, entry);
+    private String describe(long flag, long entry) {
+        long sequence = file.get(entry + SEQUENCE);
+        return (sequence == NO_SEQUENCE ? "" : "#" + sequence + " ") + Signature.describe(flag, file, entry);
     }
 }

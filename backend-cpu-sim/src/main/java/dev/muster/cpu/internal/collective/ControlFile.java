@@ -6,8 +6,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
 /**
- * The layout of the one file that all members of a group map. Apart from the two alarms, each byte has a single writer: the
- * member whose region it is in. Parts with different rhythms start 128 bytes apart, so that neither a cache line nor
+ * The layout of the one file that all members of a group map. Apart from the two alarms and the slots of a pair, each
+ * byte has a single writer: the member whose region it is in. Parts with different rhythms start 128 bytes apart, so
+ * that neither a cache line nor
  * the adjacent one that processors fetch with it is shared.
  *
  * <pre>
@@ -15,10 +16,10 @@ import java.lang.invoke.VarHandle;
  * 128   departure: not zero once any member has closed
  * 4096  region of member 0, region of member 1, ...
  *
- * region   status    state, settled step, reason, number of ranks, text length, calls logged | 16 ranks | text
- *          log       the last 4 calls: sequence, signature, count, digest
- *          post 0    step, signature, count, digest; then either allocation, offset, staged bytes, or a small
- *                    message itself | (bytes, offset) per reader
+ * region   status    state, settled step, reason, number of ranks, text length | 16 ranks | text
+ *          log       the last 4 calls: flag, count, digest, sequence
+ *          post 0    flag; then either count, digest, allocation, offset, staged bytes, or a small message itself |
+ *                    (bytes, offset) per reader
  *          post 1    the same, for odd steps
  *          outbox    per receiver, 64 bytes: piece, type, count, allocation, offset, bytes
  *          receipts  per sender: the last piece taken
@@ -26,7 +27,9 @@ import java.lang.invoke.VarHandle;
  *          stage 1   the same, for odd steps
  * </pre>
  *
- * State, step, piece and receipt are flags: written with release after all that they announce, and read with acquire
+ * A post and its stage are a slot. The regions of a pair have one slot each, which the two members swap at every step.
+ *
+ * <p>State, a post's first word, piece and receipt are flags: written with release after all that they announce, and read with acquire
  * before it. Everything else is read and written plainly, and is never touched by two members unless a flag orders
  * them: the writer's flag before the read, and the reader's next post or receipt before the next write. Release holds
  * back earlier loads as well as stores, which is what makes that second edge. Only lent memory can race, after a
@@ -37,7 +40,7 @@ import java.lang.invoke.VarHandle;
  */
 final class ControlFile {
     /** Raised with every change to this layout or to the meaning of a step. */
-    static final int VERSION = 2;
+    static final int VERSION = 3;
 
     static final int CACHE_LINE = 64;
     static final long ALARM = 0;
@@ -48,22 +51,19 @@ final class ControlFile {
     static final long REASON = 16;
     static final long CULPRIT_COUNT = 24;
     static final long TEXT_BYTES = 32;
-    static final long CALLS_LOGGED = 40;
     static final long CULPRITS = 128;
     static final long TEXT = 256;
     static final int MOST_CULPRITS = 16;
     static final int MOST_TEXT_BYTES = 768;
     static final int LOG_ENTRIES = 4;
 
-    static final long STEP = 0;
-    static final long SIGNATURE = 8;
-    static final long COUNT = 16;
-    static final long DIGEST = 24;
-    static final long ALLOCATION = 32;
-    static final long OFFSET = 40;
-    static final long STAGED_BYTES = 48;
-    static final long ENCLOSED = 32;
-    static final long MOST_ENCLOSED_BYTES = 96;
+    static final long FLAG = 0;
+    static final long COUNT = 8;
+    static final long DIGEST = 16;
+    static final long SEQUENCE = 24;
+    static final long ALLOCATION = 24;
+    static final long OFFSET = 32;
+    static final long STAGED_BYTES = 40;
 
     static final long PIECE = 0;
     static final long PIECE_TYPE = 8;
@@ -79,6 +79,7 @@ final class ControlFile {
     private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
     private static final long PAGE = 4096;
     private static final long APART = 128;
+    private static final long ENCLOSED = 8;
     private static final long BLOCK_ENTRY_BYTES = 16;
     private static final long LOG = TEXT + MOST_TEXT_BYTES;
     private static final long LOG_ENTRY_BYTES = 32;
@@ -96,6 +97,7 @@ final class ControlFile {
     static final class Layout {
         final long stageBytes;
         final long regionBytes;
+        private final boolean swaps;
         private final long postBytes;
         private final long outbox;
         private final long receipts;
@@ -103,16 +105,24 @@ final class ControlFile {
 
         Layout(int members, long stageBytes) {
             this.stageBytes = align(Math.max(stageBytes, (long) members * CACHE_LINE), CACHE_LINE);
+            swaps = members == 2;
+            int slots = swaps ? 1 : 2;
             postBytes = align(APART + members * BLOCK_ENTRY_BYTES, APART);
-            outbox = POSTS + 2 * postBytes;
+            outbox = POSTS + slots * postBytes;
             receipts = outbox + align((long) members * CACHE_LINE, APART);
             stages = align(receipts + (long) members * Long.BYTES, PAGE);
-            regionBytes = align(stages + 2 * this.stageBytes, PAGE);
+            regionBytes = align(stages + slots * this.stageBytes, PAGE);
         }
 
         /** Returns where a member's region starts; for the number of members, where the file ends. */
         long region(int member) {
             return PAGE + member * regionBytes;
+        }
+
+        /** Returns where the post or the stage of a member lies in a step, given its place and size in a region. */
+        private long slot(int member, long step, long start, long bytes) {
+            int odd = (int) step & 1;
+            return swaps ? region(member ^ odd) + start : region(member) + start + odd * bytes;
         }
 
         private static long align(long bytes, long unit) {
@@ -143,7 +153,7 @@ final class ControlFile {
     }
 
     long post(int member, long step) {
-        return layout.region(member) + POSTS + (step & 1) * layout.postBytes;
+        return layout.slot(member, step, POSTS, layout.postBytes);
     }
 
     long blockBytes(int member, long step, int reader) {
@@ -163,7 +173,12 @@ final class ControlFile {
     }
 
     long stage(int member, long step) {
-        return layout.region(member) + layout.stages + (step & 1) * layout.stageBytes;
+        return layout.slot(member, step, layout.stages, layout.stageBytes);
+    }
+
+    /** Returns where a member puts the data of a brief call. The smallest lie right behind the flag, and arrive with it. */
+    long message(int member, long step, long bytes) {
+        return bytes <= APART - ENCLOSED ? post(member, step) + ENCLOSED : stage(member, step);
     }
 
     long get(long offset) {

@@ -16,12 +16,13 @@ final class CpuCollective implements Collective {
     private final PeerMemory peers;
     private final CallLog log;
     private final Steps steps;
-    private final ShortCalls shortCalls;
+    private final StagedCalls staged;
     private final Algorithms algorithms;
     private final Mailboxes mailboxes;
 
     /** Takes over one use of the control file's mapping. */
-    CpuCollective(GroupContext group, Mapping mapping, ControlFile file, Roster roster, Loans loans) {
+    CpuCollective(
+            GroupContext group, Mapping mapping, ControlFile file, Roster roster, Loans loans, boolean pairWantsLanes) {
         this.mapping = mapping;
         this.roster = roster;
         this.loans = loans;
@@ -30,7 +31,9 @@ final class CpuCollective implements Collective {
         peers = new PeerMemory(roster);
         log = new CallLog(file, roster.self());
         steps = new Steps(file, roster, waiter, log);
-        shortCalls = new ShortCalls(file, roster, steps);
+        staged = roster.size() == 2
+                ? new PairCalls(file, roster, steps, pairWantsLanes)
+                : new ShortCalls(file, roster, steps);
         algorithms = new Algorithms(file, roster, steps, new Rounds(file, roster, steps, loans, peers), lanes);
         mailboxes = new Mailboxes(file, roster, waiter, loans, peers, lanes);
     }
@@ -43,8 +46,8 @@ final class CpuCollective implements Collective {
 
     @Override
     public void allReduce(Call call) {
-        if (shortCalls.fitsWhole(call)) {
-            shortCalls.allReduce(call);
+        if (staged.fits(call)) {
+            staged.allReduce(call);
         } else {
             algorithms.allReduce(call);
         }
@@ -62,8 +65,8 @@ final class CpuCollective implements Collective {
 
     @Override
     public void allGather(Call call) {
-        if (shortCalls.fitsWhole(call)) {
-            shortCalls.allGather(call);
+        if (staged.fits(call)) {
+            staged.allGather(call);
         } else {
             algorithms.allGather(call);
         }
@@ -71,8 +74,8 @@ final class CpuCollective implements Collective {
 
     @Override
     public void reduceScatter(Call call) {
-        if (shortCalls.fitsBlocks(call)) {
-            shortCalls.reduceScatter(call);
+        if (staged.fits(call)) {
+            staged.reduceScatter(call);
         } else {
             algorithms.reduceScatter(call);
         }
@@ -80,8 +83,8 @@ final class CpuCollective implements Collective {
 
     @Override
     public void allToAll(Call call) {
-        if (shortCalls.fitsBlocks(call)) {
-            shortCalls.allToAll(call);
+        if (staged.fits(call)) {
+            staged.allToAll(call);
         } else {
             algorithms.allToAll(call);
         }

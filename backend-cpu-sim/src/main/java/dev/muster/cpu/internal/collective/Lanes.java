@@ -14,7 +14,7 @@ import java.util.Arrays;
  */
 final class Lanes {
     /** Below this, waking a helper takes longer than the work. */
-    private static final long SPLIT_BYTES = 128 << 10;
+    static final long SPLIT_BYTES = 128 << 10;
 
     private static final long MANY_LANES_BYTES = 1 << 20;
     private static final int FEW_LANES = 4;
@@ -47,14 +47,20 @@ final class Lanes {
         pool = LanePool.of(owner);
         requestedLanes = owner.settings().get(Setting.LANES).orElse(0);
         // The JVM's copy bypasses the cache only for megabytes at once, which measured 10 to 20% faster from 8 MiB up.
-        splitsCopies = requestedLanes > 0 || pool.workers() > 1;
+        splitsCopies = areWanted(owner);
         self = roster.self();
         reducers = new Reducer[pool.workers()];
         Arrays.setAll(reducers, _ -> Reducer.create());
         laneOffsets = new long[pool.workers()][roster.size()];
     }
 
-    /** Returns whether lanes or threads were asked for, and so large copies are to be given whole. */
+    /** Returns whether a rank has asked for lanes, or for threads to run them. */
+    static boolean areWanted(RankContext owner) {
+        return owner.settings().get(Setting.LANES).orElse(0) > 0
+                || LanePool.of(owner).workers() > 1;
+    }
+
+    /** Returns whether large copies are to be given whole. */
     boolean splitsCopies() {
         return splitsCopies;
     }

@@ -107,7 +107,7 @@ final class Rounds {
         }
         for (int reader = 0; reader < size; reader++) {
             if (reader != self) {
-                stage(blocks.start(reader), blocks.bytes(reader), stage + reader * cellBytes);
+                stage(blocks.start(reader), blocks.bytes(reader), stage + cell(reader));
             }
         }
     }
@@ -167,7 +167,12 @@ final class Rounds {
         if (starts[member] >= 0) {
             return starts[member] + position + done;
         }
-        return file.stage(member, steps.current()) + (blocks == null ? 0 : self * cellBytes);
+        return file.stage(member, steps.current()) + (blocks == null ? 0 : cell(member));
+    }
+
+    /** Two members use the same cell for each other, so that a pair's swapped stages carry data both ways. */
+    private long cell(int peer) {
+        return (self + peer) % size * cellBytes;
     }
 
     /** Ends a call after its last read. If anyone lent memory, or {@code confirm} is set, that takes one more step. */

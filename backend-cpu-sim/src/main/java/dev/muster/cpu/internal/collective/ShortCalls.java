@@ -1,19 +1,13 @@
 package dev.muster.cpu.internal.collective;
 
-import static dev.muster.cpu.internal.collective.ControlFile.ENCLOSED;
-import static dev.muster.cpu.internal.collective.ControlFile.MOST_ENCLOSED_BYTES;
-
 import dev.muster.collective.Call;
+import dev.muster.collective.Operation;
 import dev.muster.cpu.internal.reduce.Reducer;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
-/**
- * Even calls so small that their time is that of a cache line's trip between cores. Every member copies what the others
- * need to where they will look for it, so there is one step and nothing to describe. The smallest messages lie right
- * behind the flag, and arrive with it.
- */
-final class ShortCalls {
+/** The staged calls of three or more members: those so small that their time is that of a trip between cores. */
+final class ShortCalls implements StagedCalls {
     /** What a member may have to stage: at this size that measured 15 to 30% faster than lending, and at twice it even. */
     private static final long MOST_BYTES = 4096;
 
@@ -39,29 +33,29 @@ final class ShortCalls {
         offsets = new long[size];
     }
 
-    /** Returns whether a call is short in which all peers read the same from a member. All members find the same. */
-    boolean fitsWhole(Call call) {
-        return !call.isUneven() && bytes(call) <= mostWholeBytes;
+    @Override
+    public boolean fits(Call call) {
+        boolean whole = call.operation() == Operation.ALL_REDUCE || call.operation() == Operation.ALL_GATHER;
+        return !call.isUneven() && bytes(call) <= (whole ? mostWholeBytes : mostBlockBytes);
     }
 
-    /** Returns whether a call is short in which each peer reads a block of its own. */
-    boolean fitsBlocks(Call call) {
-        return !call.isUneven() && bytes(call) <= mostBlockBytes;
-    }
-
-    void allReduce(Call call) {
+    @Override
+    public void allReduce(Call call) {
         reduce(call, shareWhole(call));
     }
 
-    void reduceScatter(Call call) {
+    @Override
+    public void reduceScatter(Call call) {
         reduce(call, shareBlocks(call));
     }
 
-    void allGather(Call call) {
+    @Override
+    public void allGather(Call call) {
         collect(call, shareWhole(call));
     }
 
-    void allToAll(Call call) {
+    @Override
+    public void allToAll(Call call) {
         collect(call, shareBlocks(call));
     }
 
@@ -70,10 +64,11 @@ final class ShortCalls {
         long bytes = bytes(call);
         long start = call.sourceOffset() * call.type().bytes();
         steps.begin(call);
-        MemorySegment.copy(call.source().segment(), start, file.segment(), place(self, steps.next(), bytes), bytes);
+        MemorySegment.copy(
+                call.source().segment(), start, file.segment(), file.message(self, steps.next(), bytes), bytes);
         steps.post();
         for (int member = 0; member < size; member++) {
-            offsets[member] = place(member, steps.current(), bytes);
+            offsets[member] = file.message(member, steps.current(), bytes);
         }
         return start;
     }
@@ -86,18 +81,14 @@ final class ShortCalls {
         long start = call.sourceOffset() * call.type().bytes();
         MemorySegment source = call.source().segment();
         steps.begin(call);
-        long place = place(self, steps.next(), shared);
+        long place = file.message(self, steps.next(), shared);
         MemorySegment.copy(source, start, file.segment(), place, before);
         MemorySegment.copy(source, start + before + bytes, file.segment(), place + before, shared - before);
         steps.post();
         for (int member = 0; member < size; member++) {
-            offsets[member] = place(member, steps.current(), shared) + (member < self ? before - bytes : before);
+            offsets[member] = file.message(member, steps.current(), shared) + (member < self ? before - bytes : before);
         }
         return start + before;
-    }
-
-    private long place(int member, long step, long bytes) {
-        return bytes <= MOST_ENCLOSED_BYTES ? file.post(member, step) + ENCLOSED : file.stage(member, step);
     }
 
     private void reduce(Call call, long own) {

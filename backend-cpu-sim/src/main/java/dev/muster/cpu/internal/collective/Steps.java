@@ -1,6 +1,6 @@
 package dev.muster.cpu.internal.collective;
 
-import static dev.muster.cpu.internal.collective.ControlFile.STEP;
+import static dev.muster.cpu.internal.collective.ControlFile.FLAG;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 
@@ -20,6 +20,9 @@ import java.util.stream.IntStream;
  * <p>Posts and stages alternate between two copies. A member writes those of step s + 2 only after it has seen every
  * post of step s + 1, and a peer makes that post only when it has finished reading step s. So what a step carries
  * stays valid until the reader takes the next, and a call that lends nothing needs no barrier at its end.
+ *
+ * <p>A pair has two slots in all. For step s + 1 a member writes to the one that it has read in step s, which nobody else
+ * reads. So once a step has succeeded, a member must not read its own post or stage: the peer may be writing there.
  */
 final class Steps {
     private final ControlFile file;
@@ -70,24 +73,24 @@ final class Steps {
     /** Starts a step. What a member does from here until {@link #await} overlaps with the flags' way between cores. */
     void post() {
         long post = file.post(self, ++step);
-        signature.writeTo(file, post);
-        file.setRelease(post + STEP, step);
+        signature.writeDetails(file, post);
+        file.setRelease(post + FLAG, signature.flag(step));
     }
 
     /** Ends the step that was posted. */
     void await(Call call) {
         log.add(call, signature);
         boolean agreed = true;
-        for (int member = 0; member < size; member++) {
-            if (member != self) {
-                long theirs = file.post(member, step);
-                waiter.reset();
-                while (file.getAcquire(theirs + STEP) != step) {
-                    waiter.pause(call, absent);
-                }
-                flagsRead++;
-                agreed &= signature.matches(file, theirs);
+        for (int distance = 1; distance < size; distance++) {
+            long theirs = file.post(self < distance ? self - distance + size : self - distance, step);
+            long flag = file.getAcquire(theirs + FLAG);
+            waiter.reset();
+            while (!Signature.marks(flag, step)) {
+                waiter.pause(call, absent);
+                flag = file.getAcquire(theirs + FLAG);
             }
+            flagsRead++;
+            agreed &= signature.matches(flag, file, theirs);
         }
         if (!agreed) {
             throw mismatch();
@@ -108,13 +111,14 @@ final class Steps {
     }
 
     private boolean isAbsent(int member) {
-        return file.getAcquire(file.post(member, step) + STEP) != step;
+        return member != self && !Signature.marks(file.getAcquire(file.post(member, step) + FLAG), step);
     }
 
     /** All members see the same posts, and so blame the same ranks: those that differ from the most common call. */
     private CommunicationException mismatch() {
         List<String> calls = IntStream.range(0, size)
-                .mapToObj(member -> Signature.describe(file, file.post(member, step)))
+                .mapToLong(member -> file.post(member, step))
+                .mapToObj(post -> Signature.describe(file.getAcquire(post + FLAG), file, post))
                 .toList();
         Map<String, Long> votes = calls.stream().collect(groupingBy(text -> text, LinkedHashMap::new, counting()));
         String common =

@@ -12,10 +12,11 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 final class Kernels {
     private static final Template TEMPLATE = new Template(MethodHandles.lookup(), "VectorKernel.class");
     private static final int OPS = ReduceOp.values().length;
+    private static final int ROLES = Step.Role.values().length;
 
     /** Holds code and no data. Like any loaded class it serves the whole JVM, so that each loop is compiled once. */
     private static final AtomicReferenceArray<Kernel> DEFINED =
-            new AtomicReferenceArray<>(DataType.values().length * OPS * 4 * Placement.COUNT);
+            new AtomicReferenceArray<>(DataType.values().length * OPS * ROLES * Placement.COUNT);
 
     private Kernels() {}
 
@@ -24,22 +25,18 @@ final class Kernels {
     }
 
     /** Returns the kernel of the {@link Step} with these components, allocating nothing after the first time. */
-    static Kernel of(DataType type, ReduceOp op, boolean first, boolean last, int placement) {
+    static Kernel of(DataType type, ReduceOp op, Step.Role role, int placement) {
         @SuppressWarnings("EnumOrdinal") // The index never leaves this JVM.
-        int step = (type.ordinal() * OPS + op.ordinal()) * 4 + (first ? 2 : 0) + (last ? 1 : 0);
+        int step = (type.ordinal() * OPS + op.ordinal()) * ROLES + role.ordinal();
         int index = step * Placement.COUNT + placement;
         Kernel kernel = DEFINED.get(index);
-        return kernel != null ? kernel : define(index, new Step(type, op, first, last, placement));
+        return kernel != null ? kernel : define(index, new Step(type, op, role, placement));
     }
 
     private static synchronized Kernel define(int index, Step step) {
         if (DEFINED.get(index) == null) {
             try {
-                DEFINED.set(
-                        index,
-                        TEMPLATE.copyFor(step, Kernel.class)
-                                .getDeclaredConstructor()
-                                .newInstance());
+                DEFINED.set(index, new Kernel(TEMPLATE.copyFor(step, Object.class)));
             } catch (ReflectiveOperationException e) {
                 throw new IllegalStateException("cannot define the SIMD kernel of " + step, e);
             }

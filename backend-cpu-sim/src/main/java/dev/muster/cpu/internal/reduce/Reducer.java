@@ -37,4 +37,16 @@ public interface Reducer {
             MemorySegment destination,
             long destinationByteOffset,
             long count);
+
+    /** Does the same for {@code bytes} of two parts, with less to set up. */
+    void reducePair(
+            DataType type,
+            ReduceOp op,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            long bytes);
 }

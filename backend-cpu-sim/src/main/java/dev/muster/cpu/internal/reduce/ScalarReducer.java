@@ -11,6 +11,7 @@ final class ScalarReducer implements Reducer {
     /** Up to this, one element at a time measured faster, as long as that code sees mapped segments only. */
     private static final int FEW = 8;
 
+    private final Pair pair = new Pair(this);
     private @Nullable FloatAccumulator floats;
     private @Nullable DoubleAccumulator doubles;
     private @Nullable IntegerAccumulator integers;
@@ -31,6 +32,20 @@ final class ScalarReducer implements Reducer {
         } else {
             reduceFrom(0, type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset, count);
         }
+    }
+
+    @Override
+    public void reducePair(
+            DataType type,
+            ReduceOp op,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            long bytes) {
+        pair.reduce(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
     }
 
     /** Reduces the elements from index {@code first} up to {@code count}, of two or more parts. */

@@ -9,4 +9,27 @@ import dev.muster.memory.ReduceOp;
  *
  * @param placement see {@link Placement}
  */
-record Step(DataType type, ReduceOp op, boolean first, boolean last, int placement) {}
+record Step(DataType type, ReduceOp op, Role role, int placement) {
+    /** Where a step stands among the others. */
+    enum Role {
+        FIRST,
+        MIDDLE,
+        LAST,
+        /** Both first and last. */
+        ONLY,
+        /** The only step of a short run of fp32, of any length. */
+        BRIEF;
+
+        static Role of(boolean first, boolean last) {
+            return first ? (last ? ONLY : FIRST) : (last ? LAST : MIDDLE);
+        }
+    }
+
+    boolean first() {
+        return role != Role.MIDDLE && role != Role.LAST;
+    }
+
+    boolean last() {
+        return role != Role.FIRST && role != Role.MIDDLE;
+    }
+}

@@ -1,5 +1,6 @@
 package dev.muster.cpu.internal.reduce;
 
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import static jdk.incubator.vector.VectorOperators.ASHR;
 import static jdk.incubator.vector.VectorOperators.GT;
@@ -37,7 +38,7 @@ import jdk.incubator.vector.VectorSpecies;
  *   <li>There are no lambdas or nested classes, which would belong to the template and not to the copy.
  * </ul>
  */
-final class VectorKernel implements Kernel {
+final class VectorKernel {
     private static final Step STEP = Template.valueOf(MethodHandles.lookup(), Step.class);
     private static final DataType TYPE = STEP.type();
     private static final ReduceOp OP = STEP.op();
@@ -46,6 +47,7 @@ final class VectorKernel implements Kernel {
     private static final Class<? extends MemorySegment> LEFT = Placement.classOf(STEP, Placement.LEFT);
     private static final Class<? extends MemorySegment> RIGHT = Placement.classOf(STEP, Placement.RIGHT);
     private static final Class<? extends MemorySegment> RESULT = Placement.classOf(STEP, Placement.RESULT);
+    private static final boolean BRIEF = STEP.role() == Step.Role.BRIEF;
     private static final boolean DIVIDES = LAST && OP == ReduceOp.AVERAGE;
 
     private static final VectorOperators.Binary OPERATOR = switch (OP) {
@@ -54,8 +56,9 @@ final class VectorKernel implements Kernel {
         case MIN -> TYPE == DataType.UINT8 ? VectorOperators.UMIN : VectorOperators.MIN;
         case MAX -> TYPE == DataType.UINT8 ? VectorOperators.UMAX : VectorOperators.MAX;
     };
+    private static final int BRIEF_VECTOR_BYTES = 32;
     private static final int VECTOR_BYTES =
-            Math.min(GRANULE_BYTES, VectorShape.preferredShape().vectorBitSize() / Byte.SIZE);
+            BRIEF ? Math.min(BRIEF_VECTOR_BYTES, VectorSupport.vectorBytes()) : VectorSupport.vectorBytes();
     private static final VectorShape SHAPE = VectorShape.forBitSize(VECTOR_BYTES * Byte.SIZE);
     private static final VectorSpecies<?> SPECIES = switch (TYPE) {
         case FP64 -> SHAPE.withLanes(double.class);
@@ -73,13 +76,10 @@ final class VectorKernel implements Kernel {
     private static final short FP16_INFINITY = 0x7C00;
     private static final short FP16_NAN = 0x7E00;
 
-    @Override
-    public int vectorBits() {
-        return SHAPE.vectorBitSize();
-    }
+    private VectorKernel() {}
 
-    @Override
-    public void combine(
+    /** See {@link Kernel#combine}. */
+    static void combine(
             MemorySegment left,
             long leftAt,
             MemorySegment right,
@@ -89,6 +89,10 @@ final class VectorKernel implements Kernel {
             int bytes,
             int parts,
             Scratch scratch) {
+        if (BRIEF) {
+            combineBriefly(left, leftAt, right, rightAt, result, resultAt, bytes);
+            return;
+        }
         if (TYPE == DataType.FP16) {
             combineFp16(
                     left,
@@ -112,6 +116,36 @@ final class VectorKernel implements Kernel {
             combineBf16(from, fromAt, right, rightAt, to, toAt, bytes, parts);
         } else {
             combineLanes(from, fromAt, right, rightAt, to, toAt, bytes, parts);
+        }
+    }
+
+    /**
+     * The compiler cannot count the turns of a loop that ends on equality, and so leaves each access its own check.
+     * Hoisting the checks would take more instructions than all of this does.
+     */
+    private static void combineBriefly(
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            int bytes) {
+        MemorySegment from = LEFT.cast(left);
+        MemorySegment with = RIGHT.cast(right);
+        MemorySegment to = RESULT.cast(result);
+        VectorSpecies<Float> species = SPECIES.check(float.class);
+        long at = 0;
+        for (; at != (bytes & -VECTOR_BYTES); at += VECTOR_BYTES) {
+            FloatVector lanes = FloatVector.fromMemorySegment(species, from, leftAt + at, ORDER)
+                    .lanewise(OPERATOR, FloatVector.fromMemorySegment(species, with, rightAt + at, ORDER));
+            lanes = DIVIDES ? lanes.div(2) : lanes;
+            lanes.blend(Float.NaN, lanes.compare(NE, lanes)).intoMemorySegment(to, resultAt + at, ORDER);
+        }
+        for (; at != bytes; at += Float.BYTES) {
+            float value =
+                    apply(from.get(JAVA_FLOAT_UNALIGNED, leftAt + at), with.get(JAVA_FLOAT_UNALIGNED, rightAt + at));
+            to.set(JAVA_FLOAT_UNALIGNED, resultAt + at, Float.isNaN(value) ? Float.NaN : DIVIDES ? value / 2 : value);
         }
     }
 
@@ -223,15 +257,19 @@ final class VectorKernel implements Kernel {
             long at = (long) i * Short.BYTES;
             float a = FIRST ? Float.float16ToFloat(from.get(JAVA_SHORT_UNALIGNED, leftAt + at)) : running[i];
             float b = Float.float16ToFloat(with.get(JAVA_SHORT_UNALIGNED, rightAt + at));
-            float value = OP == ReduceOp.MIN
-                    ? Math.min(a, b)
-                    : OP == ReduceOp.MAX ? Math.max(a, b) : OP == ReduceOp.PRODUCT ? a * b : a + b;
+            float value = apply(a, b);
             if (LAST) {
                 rounded[i] = Float.floatToFloat16(DIVIDES ? value / parts : value);
             } else {
                 running[i] = value;
             }
         }
+    }
+
+    private static float apply(float a, float b) {
+        return OP == ReduceOp.MIN
+                ? Math.min(a, b)
+                : OP == ReduceOp.MAX ? Math.max(a, b) : OP == ReduceOp.PRODUCT ? a * b : a + b;
     }
 
     private static void storeFp16(short[] rounded, MemorySegment result, long resultAt, int count) {

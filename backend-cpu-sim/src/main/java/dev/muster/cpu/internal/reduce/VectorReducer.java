@@ -5,6 +5,7 @@ import static dev.muster.cpu.internal.reduce.Placement.RESULT;
 import static dev.muster.cpu.internal.reduce.Placement.RIGHT;
 import static dev.muster.cpu.internal.reduce.Placement.bit;
 
+import dev.muster.cpu.internal.reduce.Step.Role;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.lang.foreign.MemorySegment;
@@ -17,11 +18,15 @@ final class VectorReducer implements Reducer {
     /** The block of a reduction that keeps no running results; a quarter of this measured a tenth slower in L2. */
     static final int DIRECT_BLOCK_BYTES = 16 * 1024;
 
+    /** Up to this, a loop that checks every access measured faster than setting up one that need not. */
+    static final int BRIEF_BYTES = 256;
+
     private static final long LEFT_DETOUR = Scratch.BLOCK_BYTES;
     private static final long RIGHT_DETOUR = 2L * Scratch.BLOCK_BYTES;
 
     private final ScalarReducer scalar = new ScalarReducer();
     private final Scratch scratch = new Scratch();
+    private final Pair pair = new Pair(this);
 
     @Override
     public void reduce(
@@ -33,34 +38,26 @@ final class VectorReducer implements Reducer {
             MemorySegment destination,
             long destinationByteOffset,
             long count) {
-        // Processors have no vector division of integers.
-        if (parts == 1 || (op == ReduceOp.AVERAGE && !type.isFloatingPoint())) {
+        if (parts == 1 || !hasKernels(type, op)) {
             scalar.reduce(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset, count);
             return;
         }
         long bytes = count * type.bytes();
-        long vectorBytes = bytes & -Kernel.GRANULE_BYTES;
-        boolean direct = parts == 2
-                && Placement.suits(type, sources[0])
-                && Placement.suits(type, sources[1])
-                && Placement.suits(type, destination);
-        if (direct && vectorBytes > 0) {
-            int placement = bit(LEFT, sources[0]) | bit(RIGHT, sources[1]) | bit(RESULT, destination);
-            Kernel kernel = Kernels.of(type, op, true, true, placement);
-            for (long at = 0; at < vectorBytes; at += DIRECT_BLOCK_BYTES) {
-                kernel.combine(
-                        sources[0],
-                        sourceByteOffsets[0] + at,
-                        sources[1],
-                        sourceByteOffsets[1] + at,
-                        destination,
-                        destinationByteOffset + at,
-                        (int) Math.min(DIRECT_BLOCK_BYTES, vectorBytes - at),
-                        parts,
-                        scratch);
-            }
+        if (parts == 2 && isDirect(type, sources[0], sources[1], destination)) {
+            combine(
+                    type,
+                    op,
+                    sources[0],
+                    sourceByteOffsets[0],
+                    sources[1],
+                    sourceByteOffsets[1],
+                    destination,
+                    destinationByteOffset,
+                    bytes);
+            return;
         }
-        for (long at = 0; !direct && at < vectorBytes; at += Scratch.BLOCK_BYTES) {
+        long vectorBytes = bytes & -Kernel.GRANULE_BYTES;
+        for (long at = 0; at < vectorBytes; at += Scratch.BLOCK_BYTES) {
             int block = (int) Math.min(Scratch.BLOCK_BYTES, vectorBytes - at);
             foldBlock(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset + at, at, block);
         }
@@ -75,6 +72,63 @@ final class VectorReducer implements Reducer {
                     destination,
                     destinationByteOffset,
                     count);
+        }
+    }
+
+    @Override
+    public void reducePair(
+            DataType type,
+            ReduceOp op,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            long bytes) {
+        if (hasKernels(type, op) && isDirect(type, left, right, result)) {
+            combine(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
+        } else {
+            pair.reduce(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
+        }
+    }
+
+    /** Processors have no vector division of integers. */
+    private static boolean hasKernels(DataType type, ReduceOp op) {
+        return op != ReduceOp.AVERAGE || type.isFloatingPoint();
+    }
+
+    private static boolean isDirect(DataType type, MemorySegment left, MemorySegment right, MemorySegment result) {
+        return Placement.suits(type, left) && Placement.suits(type, right) && Placement.suits(type, result);
+    }
+
+    /** Reduces two parts that the kernels can reach, in one step. */
+    private void combine(
+            DataType type,
+            ReduceOp op,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            long bytes) {
+        int placement = bit(LEFT, left) | bit(RIGHT, right) | bit(RESULT, result);
+        if (type == DataType.FP32 && bytes <= BRIEF_BYTES) {
+            Kernels.of(type, op, Role.BRIEF, placement)
+                    .combine(left, leftAt, right, rightAt, result, resultAt, (int) bytes, 2, scratch);
+            return;
+        }
+        long vectorBytes = bytes & -Kernel.GRANULE_BYTES;
+        for (long at = 0; at != vectorBytes; ) {
+            int block = (int) Math.min(DIRECT_BLOCK_BYTES, vectorBytes - at);
+            Kernels.of(type, op, Role.ONLY, placement)
+                    .combine(left, leftAt + at, right, rightAt + at, result, resultAt + at, block, 2, scratch);
+            at += block;
+        }
+        if (vectorBytes < bytes) {
+            long at = vectorBytes;
+            scalar.reducePair(type, op, left, leftAt + at, right, rightAt + at, result, resultAt + at, bytes - at);
         }
     }
 
@@ -100,7 +154,7 @@ final class VectorReducer implements Reducer {
             boolean first = part == 1;
             boolean last = part == parts - 1;
             int placement = (first ? bit(LEFT, left) : 0) | bit(RIGHT, right) | (last ? bit(RESULT, result) : 0);
-            Kernels.of(type, op, first, last, placement)
+            Kernels.of(type, op, Role.of(first, last), placement)
                     .combine(left, leftAt, right, rightAt, result, resultAt, bytes, parts, scratch);
         }
         if (detours) {

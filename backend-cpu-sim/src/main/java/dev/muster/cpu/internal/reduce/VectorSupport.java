@@ -1,9 +1,8 @@
 package dev.muster.cpu.internal.reduce;
 
-import dev.muster.memory.DataType;
-import dev.muster.memory.ReduceOp;
 import java.lang.System.Logger.Level;
 import java.util.Optional;
+import jdk.incubator.vector.VectorShape;
 
 /** Decides, once and without loading the Vector API, whether this JVM should run the SIMD kernels. */
 public final class VectorSupport {
@@ -25,9 +24,12 @@ public final class VectorSupport {
 
     /** Returns the width of the vectors, or the obstacle. */
     public static String description() {
-        return OBSTACLE.isPresent()
-                ? "scalar: ".concat(OBSTACLE.get())
-                : Kernels.of(DataType.FP32, ReduceOp.SUM, true, true, 0).vectorBits() + "-bit vectors";
+        return OBSTACLE.isPresent() ? "scalar: ".concat(OBSTACLE.get()) : vectorBytes() * Byte.SIZE + "-bit vectors";
+    }
+
+    /** Returns the size of the widest vectors that kernels use. It links only if there is no obstacle. */
+    static int vectorBytes() {
+        return Math.min(Kernel.GRANULE_BYTES, VectorShape.preferredShape().vectorBitSize() / Byte.SIZE);
     }
 
     /** Asks for a class and not the boot layer, since a launcher may have loaded the module into a later one. */

@@ -47,7 +47,10 @@ class ReducerTest {
         int granule = Kernel.GRANULE_BYTES / type.bytes();
         int block = Scratch.BLOCK_BYTES / type.bytes();
         int directBlock = VectorReducer.DIRECT_BLOCK_BYTES / type.bytes();
-        for (int edge : new int[] {1, granule, Accumulator.CAPACITY, block, directBlock, directBlock + granule}) {
+        int brief = VectorReducer.BRIEF_BYTES / type.bytes();
+        for (int edge : new int[] {
+            1, granule / 2, granule, brief, Accumulator.CAPACITY, block, directBlock, directBlock + granule
+        }) {
             for (int count = edge - 1; count <= edge + 1; count++) {
                 check(type, op, 2, count, Trial.APART);
             }
@@ -60,6 +63,7 @@ class ReducerTest {
     void theDestinationMayBeAnyPart(DataType type, ReduceOp op) {
         for (int parts : new int[] {1, 2, 3, 5}) {
             for (int destination = Trial.APART; destination < parts; destination++) {
+                check(type, op, parts, 43, destination);
                 check(type, op, parts, 131, destination);
             }
         }
@@ -139,25 +143,34 @@ class ReducerTest {
 
     /** Until it is compiled a kernel allocates its vectors and runs no SIMD instruction, so this checks both ends. */
     @ParameterizedTest
-    @CsvSource({"FP32, SUM, 2", "FP16, SUM, 2", "BF16, SUM, 2", "BF16, AVERAGE, 3", "FP64, MIN, 4", "UINT8, MAX, 2"})
+    @CsvSource({
+        "FP32, SUM, 2, 172",
+        "FP32, SUM, 2, 2048",
+        "FP16, SUM, 2, 2048",
+        "BF16, SUM, 2, 2048",
+        "BF16, AVERAGE, 3, 2048",
+        "FP64, MIN, 4, 2048",
+        "UINT8, MAX, 2, 2048"
+    })
     @Timeout(120)
-    void compiledKernelsAllocateNothingAndGiveTheSameBits(DataType type, ReduceOp op, int parts)
+    void compiledKernelsAllocateNothingAndGiveTheSameBits(DataType type, ReduceOp op, int parts, int bytes)
             throws InterruptedException {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         Reducer reducer = new VectorReducer();
         MemorySegment[] sources = new MemorySegment[parts];
-        Arrays.fill(sources, Arena.ofAuto().allocate(2048));
+        Arrays.fill(sources, Arena.ofAuto().allocate(bytes));
         long[] offsets = new long[parts];
         long allocated;
         do {
             Thread.sleep(1); // Leaves the compiler a core, and lets the timeout in.
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int call = 0; call < 50; call++) {
-                reducer.reduce(type, op, sources, offsets, parts, sources[0], 0, 2048 / type.bytes());
+                reducer.reduce(type, op, sources, offsets, parts, sources[0], 0, bytes / type.bytes());
             }
             allocated = threads.getCurrentThreadAllocatedBytes() - before;
         } while (allocated > 0);
 
+        check(type, op, parts, bytes / type.bytes(), parts - 1);
         check(type, op, parts, 1 << 16, parts - 1);
     }
 

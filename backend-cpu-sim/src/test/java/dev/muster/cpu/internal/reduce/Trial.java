@@ -85,6 +85,17 @@ final class Trial {
         Arrays.fill(sources, 0, offsets.length, memory.copyFrom(before));
         reducer.reduce(
                 type, op, sources, Arrays.copyOf(offsets, sources.length), offsets.length, memory, destination, count);
+        checkMemory(reducer);
+        // A pair of ranks relies on the order of two parts making no difference.
+        for (int left = 0; offsets.length == 2 && left < 2; left++) {
+            memory.copyFrom(before);
+            long bytes = (long) count * type.bytes();
+            reducer.reducePair(type, op, memory, offsets[left], memory, offsets[1 - left], memory, destination, bytes);
+            checkMemory(reducer);
+        }
+    }
+
+    private void checkMemory(Reducer reducer) {
         long at = memory.mismatch(expected);
         if (at >= 0) {
             fail(

@@ -7,6 +7,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.Communicator;
 import dev.muster.JoinOptions;
+import dev.muster.Muster;
+import dev.muster.Rank;
 import dev.muster.Simulation;
 import dev.muster.collective.Capabilities;
 import dev.muster.collective.Collective;
@@ -15,17 +17,22 @@ import dev.muster.collective.GroupContext;
 import dev.muster.cpu.internal.collective.Steps.Cost;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
+import dev.muster.provider.Setting;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds the backend to the table of flags and bytes in {@code docs/performance.md}, which no two cores could time. */
 class CostTest {
     private static final long KIB = 1024;
+    private static final long MIB = KIB * KIB;
 
     private final Counted backend = new Counted(new CpuProvider(), new ConcurrentHashMap<>());
 
@@ -68,7 +75,7 @@ class CostTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {2, 4, 8, 16, 32, 64})
+    @ValueSource(ints = {4, 8, 16, 32, 64})
     void eachRankReadsWhatTheTableSays(int n) {
         // So many threads stage instead of lending, here in a single round, and save the step that ends a loan.
         int end = n == 64 ? 0 : 1;
@@ -83,14 +90,54 @@ class CostTest {
             assertCost(group, 1, 4 * KIB, () -> group.allReduce(in, 0, out, 0, KIB, SUM));
             assertCost(group, 1, 64, () -> group.allToAll(in, 0, out, 0, 16));
             assertCost(group, 1, 64, () -> group.allGather(in, 0, out, 0, 16));
-            if (n == 2) {
-                assertCost(group, 2, 16 * KIB, () -> group.allReduce(in, 0, out, 0, 4 * KIB, SUM));
+            if (n == 4) {
+                assertCost(group, 2, 5 * KIB, () -> group.allReduce(in, 0, out, 0, 5 * KIB / 4, SUM));
             }
             assertCost(group, 2 + end, 2 * block, () -> group.allReduce(in, out, SUM));
             assertCost(group, 1 + end, block, () -> group.reduceScatter(in, 0, out, 0, block / 4, SUM));
             assertCost(group, 1 + end, block, () -> group.allGather(in, 0, out, 0, block / 4));
             assertCost(group, 1 + end, block, () -> group.allToAll(in, out));
         });
+    }
+
+    @Test
+    void aPairStagesUpToFourMebibytesAndLendsMore() {
+        world(2).run(rank -> {
+            Communicator group = rank.world();
+            Buffer in = rank.allocate(FP32, 2 * MIB);
+            Buffer out = rank.allocate(FP32, 2 * MIB);
+
+            assertCost(group, 1, 0, group::barrier);
+            assertCost(group, 1, 32 * KIB, () -> group.allReduce(in, 0, out, 0, 8 * KIB, SUM));
+            assertCost(group, 32, 4 * MIB, () -> group.allReduce(in, 0, out, 0, MIB, SUM));
+            assertCost(group, 16, 2 * MIB, () -> group.reduceScatter(in, 0, out, 0, MIB / 2, SUM));
+            assertCost(group, 16, 2 * MIB, () -> group.allGather(in, 0, out, 0, MIB / 2));
+            assertCost(group, 16, 2 * MIB, () -> group.allToAll(in, 0, out, 0, MIB / 2));
+            assertCost(group, 2 * 16 + 1, 8 * MIB, () -> group.allReduce(in, out, SUM));
+            assertCost(group, 2, 4 * MIB, () -> group.allToAll(in, out));
+            assertCost(group, 2, 4 * MIB, () -> group.allGather(in, 0, out, 0, MIB));
+        });
+    }
+
+    @Test
+    void aPairLendsWhatTheLanesOfEitherMemberCanSplit(@TempDir Path rendezvous) {
+        IntFunction<CompletableFuture<Void>> start = member -> CompletableFuture.runAsync(
+                () -> {
+                    JoinOptions options = JoinOptions.builder()
+                            .worldRank(member, 2)
+                            .rendezvous(rendezvous)
+                            .backend(backend)
+                            .set(Setting.LANE_THREADS, member)
+                            .build();
+                    try (Rank rank = Muster.join(options)) {
+                        Communicator group = rank.world();
+                        Buffer buffer = rank.allocate(FP32, 128 * KIB);
+                        assertCost(group, 2, 128 * KIB, () -> group.allReduce(buffer, 0, buffer, 0, 32 * KIB, SUM));
+                        assertCost(group, 3, 512 * KIB, () -> group.allReduce(buffer, SUM));
+                    }
+                },
+                task -> Thread.ofPlatform().start(task));
+        CompletableFuture.allOf(start.apply(0), start.apply(1)).join();
     }
 
     @Test
