@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from samples import PEERS, WAYS
+from samples import FP16_WAYS, PEERS, WAYS
 
 OPS = ("allreduce", "allgather", "reducescatter", "alltoall")
 
@@ -24,6 +24,9 @@ def summary(samples):
     ]
     measures += [
         (f"allreduce, {kind}", "fp32", samples.ratios("allreduce", kind, ["Muster"])) for kind in ("bf16", "fp16")
+    ]
+    measures += [
+        ("allreduce, fp16 in unchecked C", "Muster's fp32", samples.limits("allreduce", FP16_WAYS, ["Muster"]))
     ]
     measures += [(f"{op}, unchecked C", "fastest peer", samples.limits(op)) for op in OPS]
     measures += [(op, "unchecked C", samples.ratios(op, against=WAYS)) for op in OPS]

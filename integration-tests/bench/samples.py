@@ -8,6 +8,7 @@ PEERS = ("Open MPI", "MPICH", "Gloo")
 
 # The ways of unchecked.c.
 WAYS = ("staged", "direct", "split")
+FP16_WAYS = ("staged-fp16", "split-fp16")
 
 
 class Samples:
@@ -50,10 +51,10 @@ class Samples:
                     found[case] = min(found.get(case, (float("inf"), "")), (median(paired), rival))
         return found
 
-    def limits(self, heat):
+    def limits(self, heat, ways=WAYS, against=PEERS):
         """Returns the ratios that the best way of the unchecked C code reaches in each case."""
         found = {}
-        for way in WAYS:
-            for case, ratio in self.ratios(heat, way).items():
+        for way in ways:
+            for case, ratio in self.ratios(heat, way, against).items():
                 found[case] = max(found.get(case, ratio), ratio)
         return found
