@@ -59,27 +59,27 @@ final class Algorithms {
     void allReduce(Call call) {
         steps.begin(call);
         long bytes = blockBytes(call);
+        boolean inPlace = call.source().coincides(call.sourceOffset(), call.destination(), call.destinationOffset());
         if (bytes <= ONE_SHOT_BYTES / (size - 1)) {
-            boolean inPlace =
-                    call.source().coincides(call.sourceOffset(), call.destination(), call.destinationOffset());
             rounds.offer(call.source().segment(), sourceStart(call), bytes, !inPlace);
             reduceRounds(call, 0, destinationStart(call), bytes);
         } else {
-            twoShot(call, bytes);
+            // In place a lent line goes back to its owner to be overwritten, so a pair's stages measured faster at any size.
+            twoShot(call, bytes, size > 2 || !inPlace);
         }
         rounds.finish(call, false);
     }
 
     /** In place this is safe too: a member overwrites a peer's share only after that peer has said it is reduced. */
-    private void twoShot(Call call, long bytes) {
+    private void twoShot(Call call, long bytes, boolean lends) {
         long chunk = TWO_SHOT_SHARE_BYTES * size;
         for (long at = (bytes - 1) / chunk * chunk; at >= 0; at -= chunk) {
             long length = Math.min(chunk, bytes - at);
             given.split(sourceStart(call) + at, length);
             taken.split(destinationStart(call) + at, length);
-            rounds.offerBlocks(call.source().segment(), given);
+            rounds.offerBlocks(call.source().segment(), given, lends);
             reduceRounds(call, given.position(self), taken.start(self), taken.bytes(self));
-            rounds.offer(call.destination().segment(), taken.start(self), taken.bytes(self), true);
+            rounds.offer(call.destination().segment(), taken.start(self), taken.bytes(self), lends);
             rounds.advance(call);
             copyRounds(call, 0);
         }
@@ -94,7 +94,7 @@ final class Algorithms {
 
     void reduceScatter(Call call) {
         steps.begin(call);
-        rounds.offerBlocks(call.source().segment(), given.of(call.sourceBlocks(), elementBytes(call)));
+        rounds.offerBlocks(call.source().segment(), given.of(call.sourceBlocks(), elementBytes(call)), true);
         reduceRounds(call, given.position(self), destinationStart(call), given.bytes(self));
         rounds.finish(call, false);
     }
@@ -124,14 +124,14 @@ final class Algorithms {
     /** Away from the root the source is empty, and so are its blocks. */
     void scatter(Call call) {
         steps.begin(call);
-        rounds.offerBlocks(call.source().segment(), given.of(call.sourceBlocks(), elementBytes(call)));
+        rounds.offerBlocks(call.source().segment(), given.of(call.sourceBlocks(), elementBytes(call)), true);
         taken.only(call.root(), destinationStart(call), blockBytes(call));
         collect(call, given.start(self), self * blockBytes(call));
     }
 
     void allToAll(Call call) {
         steps.begin(call);
-        rounds.offerBlocks(call.source().segment(), given.of(call.sourceBlocks(), elementBytes(call)));
+        rounds.offerBlocks(call.source().segment(), given.of(call.sourceBlocks(), elementBytes(call)), true);
         taken.of(call.destinationBlocks(), elementBytes(call));
         if (!call.isUneven()) {
             collect(call, given.start(self), given.position(self));

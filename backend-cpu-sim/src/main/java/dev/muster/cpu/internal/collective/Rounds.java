@@ -63,24 +63,24 @@ final class Rounds {
         starts = new long[size];
     }
 
-    /** Offers all readers the same run. It is lent only if {@code stable}: the call will not write to it. */
-    void offer(MemorySegment source, long start, long bytes, boolean stable) {
-        prepare(source, start, bytes, null, file.stageBytes(), stable);
+    /** Offers all readers the same run. A run that the call will write to while it is read is not {@code lendable}. */
+    void offer(MemorySegment source, long start, long bytes, boolean lendable) {
+        prepare(source, start, bytes, null, file.stageBytes(), lendable);
     }
 
     /** Offers each reader a run of its own. */
-    void offerBlocks(MemorySegment source, Runs blocks) {
-        prepare(source, blocks.start(0), blocks.total(), blocks, blockCellBytes, true);
+    void offerBlocks(MemorySegment source, Runs blocks, boolean lendable) {
+        prepare(source, blocks.start(0), blocks.total(), blocks, blockCellBytes, lendable);
     }
 
     private void prepare(
-            MemorySegment source, long start, long bytes, @Nullable Runs blocks, long cellBytes, boolean stable) {
+            MemorySegment source, long start, long bytes, @Nullable Runs blocks, long cellBytes, boolean lendable) {
         this.source = source;
         this.sourceStart = start;
         this.sourceBytes = bytes;
         this.blocks = blocks;
         this.cellBytes = cellBytes;
-        loan = stable ? loans.lend(source, bytes) : null;
+        loan = lendable ? loans.lend(source, bytes) : null;
         done = -cellBytes;
     }
 
