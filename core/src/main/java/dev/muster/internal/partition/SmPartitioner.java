@@ -73,8 +73,8 @@ public final class SmPartitioner implements StreamPartitioner {
         int asked = request.divisionCount() - 2;
         int count = Math.min(asked, possible.size());
         if (count < asked) {
-            plan.warning("sm_group_num=" + request.divisionCount() + " asks for " + asked + " divisions, but " + gpu
-                    + " allows only " + count + "; set sm_group_num to " + (count + 2) + ", or give manual_divisions");
+            plan.warning("sm_group_num asks for " + request.divisionCount() + " divisions, but " + gpu + " allows only "
+                    + (count + 2) + "; set sm_group_num to " + (count + 2) + ", or give manual_divisions");
         }
         int step = possible.size() / count;
         for (int index = 1; index <= count; index++) {

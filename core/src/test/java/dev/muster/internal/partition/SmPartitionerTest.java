@@ -73,7 +73,7 @@ class SmPartitionerTest {
         assertThat(plan(H100, PartitionRequest.builder().divisionCount(9)).warnings())
                 .singleElement()
                 .asString()
-                .contains("allows only 6", "set sm_group_num to 8");
+                .contains("asks for 9 divisions", "allows only 8", "set sm_group_num to 8");
     }
 
     @Test

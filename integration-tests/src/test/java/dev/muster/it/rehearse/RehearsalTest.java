@@ -107,7 +107,7 @@ class RehearsalTest {
         JsonNode result = passed(Run.of(file, "--threads", "--json"));
 
         assertThat(column(result, "decode_batch")).startsWith(0, 1, 2, 6, 1_000_000);
-        assertThat(column(result, "group")).startsWith(0, 1, 1, 2, 3).endsWith(3, 4);
+        assertThat(column(result, "division")).startsWith(0, 1, 1, 2, 3).endsWith(3, 4);
         assertThat(column(result, "prefill_sm")).startsWith(132, 104, 104, 88, 64);
         // The busiest replicas have 9, 2 and 9 tokens.
         assertThat(column(result, "prefill_layers")).containsExactly(1, 1, 1, 3, 1, 1, 1, 0);
@@ -119,7 +119,7 @@ class RehearsalTest {
         JsonNode result =
                 passed(Run.of(Run.file(directory, "sm_group_num: 4"), "--gpu", "a100", "--threads", "--json"));
 
-        assertThat(column(result, "group")).containsExactly(0, 1, 2, 3);
+        assertThat(column(result, "division")).containsExactly(0, 1, 2, 3);
     }
 
     @Test
@@ -144,7 +144,7 @@ class RehearsalTest {
                 .toIterable()
                 .contains("prefill/stage.llm", "decode/stage.llm")
                 .doesNotContain("decode/stage.text");
-        assertThat(column(result, "group")).containsExactly(0, 1, 2, 3);
+        assertThat(column(result, "division")).containsExactly(0, 1, 2, 3);
     }
 
     @Test

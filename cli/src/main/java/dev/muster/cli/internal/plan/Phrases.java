@@ -28,7 +28,7 @@ final class Phrases {
     }
 
     static String heading(PartitionPlan plan) {
-        return "SM partitions: " + plan.divisions().size() + " groups on " + plan.gpu();
+        return "SM partitions: " + plan.divisions().size() + " divisions of " + plan.gpu();
     }
 
     static String size(RankMap map, Axis axis) {

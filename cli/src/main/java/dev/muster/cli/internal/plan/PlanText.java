@@ -95,7 +95,7 @@ final class PlanText {
     private static void addPartitions(PartitionPlan plan, List<String> lines) {
         separate(lines);
         lines.add(Phrases.heading(plan));
-        List<String> header = List.of("group", "prefill", "decode", "idle", "chosen");
+        List<String> header = List.of("division", "prefill", "decode", "idle", "chosen");
         lines.addAll(Table.lines(header, plan.divisions().size(), MAX_PARTITIONS, index -> {
             Division division = plan.divisions().get(index);
             return List.of(

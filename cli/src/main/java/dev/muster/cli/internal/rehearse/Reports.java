@@ -83,7 +83,7 @@ final class Reports {
                 report.turns(),
                 turn -> writeInts(
                         out,
-                        turn.group(),
+                        turn.division(),
                         turn.prefillSms(),
                         turn.decodeSms(),
                         turn.prefillLayers(),

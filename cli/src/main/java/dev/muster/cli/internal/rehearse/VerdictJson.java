@@ -74,7 +74,7 @@ final class VerdictJson {
         json.writeStartObject();
         json.writeNumberField("decode_batch", turn.decodeBatch());
         json.writeNumberField("prefill_layers", turn.prefillLayers());
-        json.writeNumberField("group", turn.group());
+        json.writeNumberField("division", turn.division());
         json.writeNumberField("prefill_sm", turn.prefillSms());
         json.writeNumberField("decode_sm", turn.decodeSms());
         json.writeEndObject();

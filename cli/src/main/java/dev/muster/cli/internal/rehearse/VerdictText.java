@@ -48,10 +48,15 @@ final class VerdictText {
     private static List<String> turns(List<Turn> turns) {
         String row = "  %12s  %14s  %8s  %11s  %10s";
         List<String> lines = new ArrayList<>();
-        lines.add(format(row, "decode batch", "prefill layers", "SM group", "prefill SMs", "decode SMs"));
+        lines.add(format(row, "decode batch", "prefill layers", "division", "prefill SMs", "decode SMs"));
         for (Turn turn : turns) {
             lines.add(format(
-                    row, turn.decodeBatch(), turn.prefillLayers(), turn.group(), turn.prefillSms(), turn.decodeSms()));
+                    row,
+                    turn.decodeBatch(),
+                    turn.prefillLayers(),
+                    turn.division(),
+                    turn.prefillSms(),
+                    turn.decodeSms()));
         }
         lines.add("  (SM counts as granted by a simulated GPU)");
         return lines;

@@ -77,7 +77,7 @@ class PlanCommandTest {
         JsonNode json = Printed.JSON.readTree(out.toString());
         assertThat(json.fieldNames()).toIterable().containsExactly("gpu", "partitions", "warnings");
         assertThat(json.at("/partitions/0/prefill_sm").asInt()).isEqualTo(132);
-        assertThat(json.at("/warnings/0").asText()).contains("allows only 6");
+        assertThat(json.at("/warnings/0").asText()).contains("allows only 8");
     }
 
     @Test
