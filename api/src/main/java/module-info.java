@@ -16,6 +16,9 @@ module dev.muster.api {
             dev.muster.panama;
     exports dev.muster.internal.limits to
             dev.muster;
+    exports dev.muster.internal.wording to
+            dev.muster,
+            dev.muster.cpu;
 
     uses dev.muster.collective.CollectiveProvider;
 }

@@ -2,6 +2,7 @@ package dev.muster.internal.call;
 
 import dev.muster.collective.Batch;
 import dev.muster.collective.Operation;
+import dev.muster.internal.wording.CallText;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 
@@ -52,17 +53,8 @@ final class Signature {
     @Override
     public String toString() {
         String data = (uneven ? "uneven" : count) + " " + type;
-        if (operation == Operation.EXCHANGE && transfers > 0) {
-            return (send ? "send(" + data + " to " : "receive(" + data + " from ") + peer + ")"
-                    + (transfers > 1 ? " and " + (transfers - 1) + " more" : "");
-        }
-        return operation
-                + switch (operation) {
-                    case ALL_REDUCE, REDUCE_SCATTER -> "(" + data + ", " + reduceOp + ")";
-                    case REDUCE -> "(" + data + ", " + reduceOp + ", root " + root + ")";
-                    case BROADCAST, GATHER, SCATTER -> "(" + data + ", root " + root + ")";
-                    case ALL_GATHER, ALL_TO_ALL -> "(" + data + ")";
-                    case BARRIER, REGISTER, EXCHANGE -> "";
-                };
+        return operation == Operation.EXCHANGE && transfers > 0
+                ? CallText.ofExchange(send, data, peer, transfers - 1L)
+                : CallText.of(operation, data, reduceOp, root);
     }
 }

@@ -111,7 +111,8 @@ class ArchitectureTest {
 
     private static DescribedPredicate<JavaClass> exportedTo(String module) {
         return switch (module) {
-            case "core" -> resideInAPackage("dev.muster.internal.limits");
+            case "core" -> resideInAnyPackage("dev.muster.internal.limits", "dev.muster.internal.wording");
+            case "backend-cpu-sim" -> resideInAPackage("dev.muster.internal.wording");
             case "testkit" -> resideInAPackage("dev.muster.internal.access");
             default -> DescribedPredicate.alwaysFalse();
         };

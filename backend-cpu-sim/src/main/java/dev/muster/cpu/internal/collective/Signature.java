@@ -6,6 +6,7 @@ import static dev.muster.cpu.internal.collective.ControlFile.DIGEST;
 import dev.muster.collective.Batch;
 import dev.muster.collective.Call;
 import dev.muster.collective.Operation;
+import dev.muster.internal.wording.CallText;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 
@@ -111,18 +112,8 @@ final class Signature {
         } else {
             data = "%d %s in all, split as #%x".formatted(count, type, file.get(post + DIGEST));
         }
-        if (operation == Operation.EXCHANGE) {
-            long others = file.get(post + DIGEST);
-            return ((flag & SEND) == 0 ? "receive(%s from %s)" : "send(%s to %s)").formatted(data, root)
-                    + (others == 0 ? "" : " and " + others + " more");
-        }
-        return operation
-                + switch (operation) {
-                    case ALL_REDUCE, REDUCE_SCATTER -> "(" + data + ", " + op + ")";
-                    case REDUCE -> "(" + data + ", " + op + ", root " + root + ")";
-                    case BROADCAST, GATHER, SCATTER -> "(" + data + ", root " + root + ")";
-                    case ALL_GATHER, ALL_TO_ALL -> "(" + data + ")";
-                    case BARRIER, REGISTER, EXCHANGE -> "";
-                };
+        return operation == Operation.EXCHANGE
+                ? CallText.ofExchange((flag & SEND) != 0, data, root, file.get(post + DIGEST))
+                : CallText.of(operation, data, op, root);
     }
 }

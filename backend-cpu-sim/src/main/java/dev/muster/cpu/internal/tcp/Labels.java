@@ -3,6 +3,7 @@ package dev.muster.cpu.internal.tcp;
 import dev.muster.collective.Batch.Transfer;
 import dev.muster.collective.Call;
 import dev.muster.collective.Operation;
+import dev.muster.internal.wording.CallText;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -24,16 +25,8 @@ final class Labels {
 
     /** Describes all that the members of a collective call must agree on. */
     static String of(Call call, int members) {
-        Operation operation = call.operation();
         String data = (call.isUneven() ? counts(call, members) : String.valueOf(call.count())) + " " + call.type();
-        String arguments = switch (operation) {
-            case BARRIER, REGISTER, EXCHANGE -> "";
-            case ALL_GATHER, ALL_TO_ALL -> data;
-            case ALL_REDUCE, REDUCE_SCATTER -> data + ", " + call.reduceOp();
-            case BROADCAST, GATHER, SCATTER -> data + ", root " + call.root();
-            case REDUCE -> data + ", " + call.reduceOp() + ", root " + call.root();
-        };
-        return operation + "(" + arguments + ") as call " + call.sequence();
+        return CallText.of(call.operation(), data, call.reduceOp(), call.root()) + " as call " + call.sequence();
     }
 
     private static String counts(Call call, int members) {
