@@ -2,6 +2,7 @@ package dev.muster.it.runtime;
 
 import static dev.muster.it.runtime.Failures.assertFails;
 import static dev.muster.memory.ReduceOp.SUM;
+import static java.util.stream.Collectors.joining;
 
 import dev.muster.Communicator;
 import dev.muster.JoinOptions;
@@ -12,7 +13,10 @@ import dev.muster.memory.Buffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The calls that an error shows. */
 class HistoryTest {
@@ -35,6 +39,25 @@ class HistoryTest {
                 over.countDown();
             }
             over.await();
+        });
+    }
+
+    /** Peers find the newest entry of a log by marks that repeat after 16 calls. */
+    @ParameterizedTest
+    @ValueSource(ints = {1, 4, 15, 16, 17, 19})
+    void aPeersLastCallsAreInOrderHoweverManyItMade(int calls) {
+        Simulation.of(2).run(rank -> {
+            Communicator world = rank.world();
+            for (int call = 0; call < calls; call++) {
+                world.barrier();
+            }
+            if (rank.worldRank() == 0) {
+                String last = IntStream.range(Math.max(0, calls - 4), calls)
+                        .mapToObj(call -> "#" + call + " barrier")
+                        .collect(joining(", "));
+                assertFails(world::barrier, Reason.PEER_CLOSED, 1)
+                        .hasMessageEndingWith("last calls of rank 1, oldest first: " + last);
+            }
         });
     }
 

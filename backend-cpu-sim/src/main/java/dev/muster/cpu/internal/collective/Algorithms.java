@@ -18,7 +18,7 @@ import java.util.List;
  * what is still in the cache, and the start of the result is what they want there next.
  */
 final class Algorithms {
-    /** One-shot while a member reads no more than this from peers. With one peer, both ways measured even here. */
+    /** One-shot while a member reads no more than this from peers, which is where the two ways measured even. */
     private static final long ONE_SHOT_BYTES = 16 << 10;
 
     /** What each member reduces before peers collect it from its cache; 128 KiB to 4 MiB measured much alike. */
@@ -34,6 +34,13 @@ final class Algorithms {
     private final Lanes lanes;
     private final int self;
     private final int size;
+
+    /**
+     * In place, a lent line has to go back to its owner to be overwritten. A pair's stages measured a fifth faster
+     * between cores that share no cache and a twentieth slower between others, but are too short for lanes.
+     */
+    private final boolean lendsInPlace;
+
     private final Runs given;
     private final Runs taken;
 
@@ -42,7 +49,7 @@ final class Algorithms {
 
     private final long[] offsets;
 
-    Algorithms(ControlFile file, Roster roster, Steps steps, Rounds rounds, Lanes lanes) {
+    Algorithms(ControlFile file, Roster roster, Steps steps, Rounds rounds, Lanes lanes, boolean pairWantsLanes) {
         this.file = file;
         this.roster = roster;
         this.steps = steps;
@@ -50,6 +57,7 @@ final class Algorithms {
         this.lanes = lanes;
         self = roster.self();
         size = roster.size();
+        lendsInPlace = size > 2 || pairWantsLanes;
         given = new Runs(size);
         taken = new Runs(size);
         positions = new long[size];
@@ -64,8 +72,7 @@ final class Algorithms {
             rounds.offer(call.source().segment(), sourceStart(call), bytes, !inPlace);
             reduceRounds(call, 0, destinationStart(call), bytes);
         } else {
-            // In place a lent line goes back to its owner to be overwritten, so a pair's stages measured faster at any size.
-            twoShot(call, bytes, size > 2 || !inPlace);
+            twoShot(call, bytes, !inPlace || lendsInPlace);
         }
         rounds.finish(call, false);
     }

@@ -19,9 +19,9 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Sets a group up. Member 0 makes the control file; each member reserves its own region, so that the pages are near
- * it, and leaves a mark there. Seeing every mark proves that the memory is shared, which equal host names or paths do
- * not. The file then loses its name, and goes when the last mapping does.
+ * Sets a group up. Member 0 makes the control file; each member reserves its own region and leaves a mark there.
+ * Seeing every mark proves that the memory is shared, which equal host names or paths do not. The file then loses its
+ * name, and goes when the last mapping does.
  */
 final class Attachment {
     /** The stages of a pair fit in a second-level cache; a quarter of this measured a tenth slower. */

@@ -8,8 +8,7 @@ import java.lang.invoke.VarHandle;
 /**
  * The layout of the one file that all members of a group map. Apart from the two alarms and the slots of a pair, each
  * byte has a single writer: the member whose region it is in. Parts with different rhythms start 128 bytes apart, so
- * that neither a cache line nor
- * the adjacent one that processors fetch with it is shared.
+ * that neither a cache line nor the adjacent one that processors fetch with it is shared.
  *
  * <pre>
  * 0     alarm: not zero once any member has failed
@@ -29,11 +28,11 @@ import java.lang.invoke.VarHandle;
  *
  * A post and its stage are a slot. The regions of a pair have one slot each, which the two members swap at every step.
  *
- * <p>State, a post's first word, piece and receipt are flags: written with release after all that they announce, and read with acquire
- * before it. Everything else is read and written plainly, and is never touched by two members unless a flag orders
- * them: the writer's flag before the read, and the reader's next post or receipt before the next write. Release holds
- * back earlier loads as well as stores, which is what makes that second edge. Only lent memory can race, after a
- * failure; see {@link Roster}. Nothing needs a store ordered before a later load, so no access is volatile.
+ * <p>State, a post's first word, piece and receipt are flags: written with release after all that they announce, and
+ * read with acquire before it. Everything else is read and written plainly, and is never touched by two members unless
+ * a flag orders them: the writer's flag before the read, and the reader's next post or receipt before another's write.
+ * Release holds back earlier loads as well as stores, which is what makes that second edge. Only lent memory can race,
+ * after a failure; see {@link Roster}. Nothing needs a store ordered before a later load, so no access is volatile.
  *
  * <p>The Java memory model speaks of one JVM. It carries over to several because a JVM compiles these modes to the
  * processor's own barriers, which order memory whoever has mapped it.
@@ -176,7 +175,7 @@ final class ControlFile {
         return layout.slot(member, step, layout.stages, layout.stageBytes);
     }
 
-    /** Returns where a member puts the data of a brief call. The smallest lie right behind the flag, and arrive with it. */
+    /** Returns where a member puts the data of a brief call. The smallest lie behind the flag, and arrive with it. */
     long message(int member, long step, long bytes) {
         return bytes <= APART - ENCLOSED ? post(member, step) + ENCLOSED : stage(member, step);
     }

@@ -34,7 +34,8 @@ final class CpuCollective implements Collective {
         staged = roster.size() == 2
                 ? new PairCalls(file, roster, steps, pairWantsLanes)
                 : new ShortCalls(file, roster, steps);
-        algorithms = new Algorithms(file, roster, steps, new Rounds(file, roster, steps, loans, peers), lanes);
+        algorithms = new Algorithms(
+                file, roster, steps, new Rounds(file, roster, steps, loans, peers), lanes, pairWantsLanes);
         mailboxes = new Mailboxes(file, roster, waiter, loans, peers, lanes);
     }
 

@@ -6,9 +6,9 @@ import dev.muster.cpu.internal.reduce.Reducer;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The staged calls of two members. Each writes to the stage that it has just read, so a cache line carries data on every
- * trip between the cores, where a lent one comes back empty. That pays for the copy up to far larger sizes than in a
- * group. As in {@link Algorithms}, a call goes from its last piece to its first.
+ * The staged calls of two members. Each writes to the stage that it has just read, so a cache line carries data on
+ * every trip between the cores, where a lent one comes back empty. That pays for the copy up to far larger sizes than
+ * in a group. As in {@link Algorithms}, a call goes from its last piece to its first.
  */
 final class PairCalls implements StagedCalls {
     /**

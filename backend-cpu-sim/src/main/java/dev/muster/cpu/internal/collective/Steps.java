@@ -21,8 +21,9 @@ import java.util.stream.IntStream;
  * post of step s + 1, and a peer makes that post only when it has finished reading step s. So what a step carries
  * stays valid until the reader takes the next, and a call that lends nothing needs no barrier at its end.
  *
- * <p>A pair has two slots in all. For step s + 1 a member writes to the one that it has read in step s, which nobody else
- * reads. So once a step has succeeded, a member must not read its own post or stage: the peer may be writing there.
+ * <p>A pair has two slots in all: for step s + 1 a member writes to the one that it has read in step s, which nobody
+ * else reads. So it finishes reading before it writes anything for the next step or for a send. And once a step has
+ * succeeded it does not read its own post or stage, where the peer may be writing.
  */
 final class Steps {
     private final ControlFile file;

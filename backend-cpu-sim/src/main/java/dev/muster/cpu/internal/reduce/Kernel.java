@@ -10,8 +10,8 @@ import java.lang.invoke.MethodType;
 /**
  * The SIMD loop of one {@link Step}. It has no state, so all threads share it.
  *
- * <p>The loop is called through a handle, which the compiler does not see through. Inlined at the end of a long chain of
- * callers it could find the compiler's budget spent, and would then allocate every vector.
+ * <p>The loop is called through a handle, which the compiler does not see through. Inlined at the end of a long chain
+ * of callers it could find the compiler's budget spent, and would then allocate every vector.
  */
 final class Kernel {
     /** The widest vector that a kernel uses, and so a whole number of any kernel's vectors. */

@@ -114,6 +114,7 @@ class CostTest {
             assertCost(group, 16, 2 * MIB, () -> group.allGather(in, 0, out, 0, MIB / 2));
             assertCost(group, 16, 2 * MIB, () -> group.allToAll(in, 0, out, 0, MIB / 2));
             assertCost(group, 2 * 16 + 1, 8 * MIB, () -> group.allReduce(in, out, SUM));
+            assertCost(group, 6 * 16, 8 * MIB, () -> group.allReduce(in, SUM));
             assertCost(group, 2, 4 * MIB, () -> group.allToAll(in, out));
             assertCost(group, 2, 4 * MIB, () -> group.allGather(in, 0, out, 0, MIB));
         });
