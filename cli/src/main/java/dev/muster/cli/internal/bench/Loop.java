@@ -12,6 +12,15 @@ import java.util.Arrays;
 final class Loop {
     static final int CACHE_LINE = 64;
 
+    /**
+     * The loops over lines cast to these. Left to guess the class from profiles that the whole JVM shares, the compiler
+     * now and then makes two virtual calls for each line, which takes longer than the collective.
+     */
+    private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+
+    private static final Class<? extends MemorySegment> HEAP =
+            MemorySegment.ofArray(new float[0]).getClass();
+
     private final Runnable call;
     private final Runnable finish;
     private final MemorySegment input;
@@ -67,14 +76,16 @@ final class Loop {
         return nanos[Math.max(0, (int) Math.ceil(percentile * nanos.length / 100) - 1)];
     }
 
-    private static void writeLines(MemorySegment memory, byte value) {
+    private static void writeLines(MemorySegment segment, byte value) {
+        MemorySegment memory = NATIVE.isInstance(segment) ? NATIVE.cast(segment) : HEAP.cast(segment);
         int lines = lines(memory);
         for (int line = 0; line < lines; line++) {
             memory.set(JAVA_BYTE, (long) line * CACHE_LINE, value);
         }
     }
 
-    private static byte readLines(MemorySegment memory) {
+    private static byte readLines(MemorySegment segment) {
+        MemorySegment memory = NATIVE.isInstance(segment) ? NATIVE.cast(segment) : HEAP.cast(segment);
         int lines = lines(memory);
         int sum = 0;
         for (int line = 0; line < lines; line++) {
