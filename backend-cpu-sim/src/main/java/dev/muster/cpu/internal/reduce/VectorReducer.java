@@ -21,12 +21,21 @@ final class VectorReducer implements Reducer {
     /** Up to this, a loop that checks every access measured faster than setting up one that need not. */
     static final int BRIEF_BYTES = 256;
 
+    /** Starting the Vector API measured over 0.1 s, which a job of a few small reductions need not spend. */
+    static final int FIRST_SCALAR_CALLS = 8;
+
     private static final long LEFT_DETOUR = Scratch.BLOCK_BYTES;
     private static final long RIGHT_DETOUR = 2L * Scratch.BLOCK_BYTES;
 
     private final ScalarReducer scalar = new ScalarReducer();
     private final Scratch scratch = new Scratch();
     private final Pair pair = new Pair(this);
+    private int scalarCallsLeft;
+
+    /** The first {@code scalarCalls} reductions, if small, go to the scalar code. */
+    VectorReducer(int scalarCalls) {
+        scalarCallsLeft = scalarCalls;
+    }
 
     @Override
     public void reduce(
@@ -38,7 +47,7 @@ final class VectorReducer implements Reducer {
             MemorySegment destination,
             long destinationByteOffset,
             long count) {
-        if (parts == 1 || !hasKernels(type, op)) {
+        if (parts == 1 || !hasKernels(type, op) || putsOffKernels(count * type.bytes())) {
             scalar.reduce(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset, count);
             return;
         }
@@ -86,11 +95,17 @@ final class VectorReducer implements Reducer {
             MemorySegment result,
             long resultAt,
             long bytes) {
-        if (hasKernels(type, op) && isDirect(type, left, right, result)) {
+        if (scalarCallsLeft == 0 && hasKernels(type, op) && isDirect(type, left, right, result)) {
             combine(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
         } else {
             pair.reduce(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
         }
+    }
+
+    private boolean putsOffKernels(long bytes) {
+        boolean putsOff = scalarCallsLeft > 0 && bytes <= DIRECT_BLOCK_BYTES;
+        scalarCallsLeft = putsOff ? scalarCallsLeft - 1 : 0;
+        return putsOff;
     }
 
     /** Processors have no vector division of integers. */

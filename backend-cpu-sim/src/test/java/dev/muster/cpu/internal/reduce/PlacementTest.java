@@ -37,7 +37,7 @@ class PlacementTest {
     @ParameterizedTest
     @EnumSource
     void anyMixOfSegmentsGivesTheScalarBitsInPlaceOrNot(DataType type) {
-        Reducer vector = new VectorReducer();
+        Reducer vector = new VectorReducer(0);
         long count = (BYTES - 8L) / type.bytes();
         for (int trial = 0; trial < 40; trial++) {
             int parts = 2 + trial % 3;

@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds the scalar and the vector reducer to the same bits: those of {@link PlainReduction}. */
 class ReducerTest {
-    private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer());
+    private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer(0), new VectorReducer(2));
     private final SplittableRandom random = new SplittableRandom(1);
 
     static Stream<Arguments> everyReduction() {
@@ -156,7 +156,7 @@ class ReducerTest {
     void compiledKernelsAllocateNothingAndGiveTheSameBits(DataType type, ReduceOp op, int parts, int bytes)
             throws InterruptedException {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        Reducer reducer = new VectorReducer();
+        Reducer reducer = new VectorReducer(0);
         MemorySegment[] sources = new MemorySegment[parts];
         Arrays.fill(sources, Arena.ofAuto().allocate(bytes));
         long[] offsets = new long[parts];
