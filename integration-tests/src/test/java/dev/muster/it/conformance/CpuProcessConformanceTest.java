@@ -7,8 +7,10 @@ import dev.muster.collective.CollectiveProvider;
 import dev.muster.testkit.ProcessConformance;
 import java.util.List;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 
 /** The {@code cpu} backend with each rank a JVM. One rank runs scalar code, and has to get the same bits. */
+@Tag("thorough")
 class CpuProcessConformanceTest extends ProcessConformance {
     private static final int SCALAR_RANK = 1;
 

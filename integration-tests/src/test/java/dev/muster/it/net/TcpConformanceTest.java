@@ -2,8 +2,10 @@ package dev.muster.it.net;
 
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.testkit.CollectiveConformance;
+import org.junit.jupiter.api.Tag;
 
 /** The {@code tcp} backend on loopback. */
+@Tag("thorough")
 class TcpConformanceTest extends CollectiveConformance {
     @Override
     protected CollectiveProvider provider() {
