@@ -12,8 +12,8 @@ import java.lang.foreign.MemorySegment;
  */
 final class PairCalls implements StagedCalls {
     /**
-     * Up to this, staging measured nearly twice as fast as lending between cores that share no cache, and at worst a
-     * sixth slower between those that do. Beyond it buffers come from memory either way.
+     * Up to this, staging measured nearly twice as fast as lending between cores that share no cache, and up to a
+     * fifth slower between those that do. Beyond it buffers come from memory either way.
      */
     private static final long MOST_BYTES = 4 << 20;
 
