@@ -18,6 +18,7 @@
   <modules>
     <module>bom</module>
     <module>api</module>
+    <module>test-fixtures</module>
     <module>core</module>
     <module>backend-cpu-sim</module>
     <module>model</module>

@@ -63,6 +63,12 @@
       <version>0.29.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-test-fixtures</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -34,6 +34,7 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final JavaClasses MUSTER = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+            .withImportOption(location -> !location.contains("/dev/muster/fixtures/"))
             .importPackages("dev.muster");
 
     /** A class's module is the folder that it was built in, so a new package or backend needs no entry here. */

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.JoinOptions;
 import dev.muster.collective.CollectiveProvider;
+import dev.muster.fixtures.InstalledProviders;
 import dev.muster.testkit.ProcessConformance;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +17,7 @@ class CpuProcessConformanceTest extends ProcessConformance {
 
     @Override
     protected CollectiveProvider provider() {
-        CollectiveProvider cpu = Installed.cpu(CollectiveProvider.class);
+        CollectiveProvider cpu = InstalledProviders.cpu(CollectiveProvider.class);
         System.out.println(cpu.probe(JoinOptions.defaults().settings()));
         return cpu;
     }

@@ -8,6 +8,8 @@ import dev.muster.JoinOptions;
 import dev.muster.Simulation;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
+import dev.muster.fixtures.StandInBackend;
+import dev.muster.fixtures.StandInDevice;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.DeviceStream;

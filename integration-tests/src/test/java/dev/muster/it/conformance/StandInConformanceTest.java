@@ -2,6 +2,8 @@ package dev.muster.it.conformance;
 
 import dev.muster.JoinOptions;
 import dev.muster.collective.CollectiveProvider;
+import dev.muster.fixtures.StandInBackend;
+import dev.muster.fixtures.StandInDevice;
 import dev.muster.testkit.CollectiveConformance;
 
 /** Device memory and streams fit the API, and core orders and awaits calls on them. No GPU takes part. */

@@ -2,6 +2,7 @@ package dev.muster.it.conformance;
 
 import dev.muster.JoinOptions;
 import dev.muster.collective.CollectiveProvider;
+import dev.muster.fixtures.InstalledProviders;
 import dev.muster.provider.Setting;
 import dev.muster.testkit.CollectiveConformance;
 import java.util.Set;
@@ -12,7 +13,7 @@ class TunedCpuConformanceTest extends CollectiveConformance {
 
     @Override
     protected CollectiveProvider provider() {
-        return Installed.cpu(CollectiveProvider.class);
+        return InstalledProviders.cpu(CollectiveProvider.class);
     }
 
     @Override

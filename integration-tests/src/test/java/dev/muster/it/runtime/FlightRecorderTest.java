@@ -1,6 +1,6 @@
 package dev.muster.it.runtime;
 
-import static dev.muster.it.runtime.Failures.assertFails;
+import static dev.muster.fixtures.FailureAssertions.assertFails;
 import static dev.muster.it.runtime.Jobs.tellAndExpect;
 import static dev.muster.memory.DataType.FP32;
 import static dev.muster.memory.ReduceOp.SUM;
@@ -8,9 +8,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.muster.Communicator;
+import dev.muster.JoinOptions;
 import dev.muster.Simulation;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.it.conformance.StandInBackend;
+import dev.muster.fixtures.StandInBackend;
+import dev.muster.fixtures.StandInDevice;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
 import java.io.IOException;
@@ -54,8 +56,12 @@ class FlightRecorderTest {
     @ParameterizedTest
     @EnumSource
     void everyCallIsOneEventWhetherPlainOrEnqueued(MemoryKind kind) throws IOException {
-        List<RecordedEvent> events =
-                record(() -> Simulation.of(2).with(StandInBackend.options()).run(rank -> {
+        List<RecordedEvent> events = record(() -> Simulation.of(2)
+                .with(JoinOptions.builder()
+                        .provider(new StandInDevice.Provider())
+                        .backend(new StandInBackend())
+                        .build())
+                .run(rank -> {
                     Communicator world = rank.world(kind);
                     Buffer data = rank.allocate(kind, FP32, 10);
                     world.allReduce(data, data, SUM);
