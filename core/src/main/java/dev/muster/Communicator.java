@@ -4,8 +4,8 @@ import dev.muster.collective.Capabilities;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Operation;
 import dev.muster.internal.call.Dispatcher;
-import dev.muster.internal.call.Dispatcher.Turn;
-import dev.muster.internal.call.Messages;
+import dev.muster.internal.call.Dispatcher.Permit;
+import dev.muster.internal.call.MessageBroadcast;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * any thread. The rank closes a communicator that is still open.
  */
 public final class Communicator extends Operations implements AutoCloseable {
-    private final Messages messages;
+    private final MessageBroadcast messages;
     private final Consumer<Communicator> whenClosed;
 
     /** The last view handed out; a race between threads costs no more than another view. */
@@ -31,7 +31,7 @@ public final class Communicator extends Operations implements AutoCloseable {
     Communicator(Dispatcher dispatcher, Consumer<Communicator> whenClosed) {
         super(dispatcher, null);
         this.whenClosed = whenClosed;
-        messages = new Messages(dispatcher);
+        messages = new MessageBroadcast(dispatcher);
     }
 
     /** Returns the group's name; that of an axis is its key, such as {@code attention.tp}. */
@@ -74,7 +74,7 @@ public final class Communicator extends Operations implements AutoCloseable {
      * communicator is closed. On host memory it is never needed.
      */
     public void register(Buffer buffer) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.REGISTER)
                     .typeOf(buffer)
                     .count(buffer.count())
@@ -107,7 +107,7 @@ public final class Communicator extends Operations implements AutoCloseable {
      * @throws CommunicationException if one has failed, or does not finish by the deadline
      */
     public void synchronize() {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.synchronize();
         }
     }

@@ -3,9 +3,9 @@ package dev.muster;
 import dev.muster.collective.Batch;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Operation;
-import dev.muster.internal.call.Arguments;
+import dev.muster.internal.call.CallArguments;
 import dev.muster.internal.call.Dispatcher;
-import dev.muster.internal.call.Dispatcher.Turn;
+import dev.muster.internal.call.Dispatcher.Permit;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.ReduceOp;
@@ -63,7 +63,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives every member the reduction of {@code count} elements of all sources. */
     public final void allReduce(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count, ReduceOp op) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.ALL_REDUCE)
                     .typeOf(source)
                     .reduceOp(op)
@@ -89,8 +89,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long count,
             ReduceOp op,
             int root) {
-        try (Turn turn = dispatcher.enter()) {
-            Arguments arguments = turn.describe(Operation.REDUCE)
+        try (Permit turn = dispatcher.enter()) {
+            CallArguments arguments = turn.describe(Operation.REDUCE)
                     .typeOf(source)
                     .reduceOp(op)
                     .root(root)
@@ -122,8 +122,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long count,
             int root) {
-        try (Turn turn = dispatcher.enter()) {
-            Arguments arguments = turn.describe(Operation.BROADCAST)
+        try (Permit turn = dispatcher.enter()) {
+            CallArguments arguments = turn.describe(Operation.BROADCAST)
                     .typeOf(destination)
                     .root(root)
                     .count(count)
@@ -144,7 +144,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives every member {@code count} elements from each source. */
     public final void allGather(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.ALL_GATHER)
                     .typeOf(source)
                     .count(count)
@@ -162,7 +162,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives every member {@code counts[r]} elements from each member r. All members give the same counts. */
     public final void allGather(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long[] counts) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.ALL_GATHER)
                     .typeOf(source)
                     .destinationBlocks(destination, destinationOffset, counts)
@@ -180,7 +180,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives member r the reduction of block r of all sources, in which each block has {@code count} elements. */
     public final void reduceScatter(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count, ReduceOp op) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.REDUCE_SCATTER)
                     .typeOf(source)
                     .reduceOp(op)
@@ -199,7 +199,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives member r the reduction of block r, of {@code counts[r]} elements. All members give the same counts. */
     public final void reduceScatter(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long[] counts, ReduceOp op) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.REDUCE_SCATTER)
                     .typeOf(source)
                     .reduceOp(op)
@@ -220,7 +220,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives member r block r of every source, in which each block has {@code count} elements. */
     public final void allToAll(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.ALL_TO_ALL)
                     .typeOf(source)
                     .count(count)
@@ -243,7 +243,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long[] sendCounts,
             long[] receiveCounts) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.ALL_TO_ALL)
                     .typeOf(source)
                     .sourceBlocks(source, sourceOffset, sendCounts)
@@ -266,8 +266,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long count,
             int root) {
-        try (Turn turn = dispatcher.enter()) {
-            Arguments arguments = turn.describe(Operation.GATHER)
+        try (Permit turn = dispatcher.enter()) {
+            CallArguments arguments = turn.describe(Operation.GATHER)
                     .typeOf(source)
                     .root(root)
                     .count(count)
@@ -293,8 +293,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long count,
             int root) {
-        try (Turn turn = dispatcher.enter()) {
-            Arguments arguments = turn.describe(Operation.SCATTER)
+        try (Permit turn = dispatcher.enter()) {
+            CallArguments arguments = turn.describe(Operation.SCATTER)
                     .typeOf(destination)
                     .root(root)
                     .count(count)
@@ -308,7 +308,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
 
     /** Completes on no member before all have made the call. */
     public final void barrier() {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.BARRIER);
             turn.submit(stream);
         }
@@ -321,7 +321,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
 
     /** Sends {@code count} elements. */
     public final void send(Buffer source, long offset, long count, int peer) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.EXCHANGE).send(source, offset, count, peer);
             turn.submit(stream);
         }
@@ -334,7 +334,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
 
     /** Receives {@code count} elements. */
     public final void receive(Buffer destination, long offset, long count, int peer) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.EXCHANGE).receive(destination, offset, count, peer);
             turn.submit(stream);
         }
@@ -345,7 +345,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
      * may be changed as soon as this returns.
      */
     public final void exchange(Batch batch) {
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             turn.describe(Operation.EXCHANGE).batch(batch);
             turn.submit(stream);
         }

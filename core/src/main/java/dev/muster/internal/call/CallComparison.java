@@ -9,7 +9,7 @@ import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.Operation;
-import dev.muster.internal.call.Notes.Note;
+import dev.muster.internal.call.CallDescriptions.Description;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -22,17 +22,17 @@ import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Compares a member's calls with its peers' by trading {@link Notes} on host memory, and throws if they differ. */
+/** Compares a member's calls with its peers' by trading {@link CallDescriptions} on host memory, and throws if they differ. */
 final class CallComparison {
     private static final String SEND = "send(";
 
     private final List<Integer> members;
     private final int self;
     private final Collective carrier;
-    private final Notes notes = new Notes();
+    private final CallDescriptions notes = new CallDescriptions();
     private final Batch batch = new Batch();
 
-    CallComparison(Group group, Collective carrier) {
+    CallComparison(GroupInfo group, Collective carrier) {
         members = group.members();
         self = group.rank();
         this.carrier = carrier;
@@ -44,8 +44,8 @@ final class CallComparison {
     void compare(Call call) {
         String own = describe(call);
         boolean byPairs = call.isUneven() && call.operation() == Operation.ALL_TO_ALL;
-        SortedMap<Integer, Note> calls =
-                trade(call, peer -> new Note(own, byPairs ? call.sourceBlocks().count(peer) : 0));
+        SortedMap<Integer, Description> calls = trade(
+                call, peer -> new Description(own, byPairs ? call.sourceBlocks().count(peer) : 0));
         checkSame(calls);
         if (byPairs) {
             comparePairs(call, calls);
@@ -53,11 +53,11 @@ final class CallComparison {
     }
 
     /** Only its receiver sees that a block has the wrong size, so a second round tells the others. */
-    private void comparePairs(Call call, SortedMap<Integer, Note> sent) {
+    private void comparePairs(Call call, SortedMap<Integer, Description> sent) {
         Call.Blocks expected = call.destinationBlocks();
-        Note complaint = sent.entrySet().stream()
+        Description complaint = sent.entrySet().stream()
                 .filter(block -> block.getValue().number() != expected.count(block.getKey()))
-                .map(block -> new Note(
+                .map(block -> new Description(
                         "in all-to-all, %s sends %s %s to %s, which expects %s"
                                 .formatted(
                                         rank(block.getKey()),
@@ -67,7 +67,7 @@ final class CallComparison {
                                         expected.count(block.getKey())),
                         block.getKey()))
                 .findFirst()
-                .orElse(new Note("", 0));
+                .orElse(new Description("", 0));
         trade(call, _ -> complaint).forEach((receiver, note) -> {
             if (!note.text().isEmpty()) {
                 throw mismatch(List.of((int) note.number(), receiver), note.text());
@@ -76,7 +76,7 @@ final class CallComparison {
     }
 
     /** Sends each peer a note and returns theirs, and the one that this member would send itself. */
-    private SortedMap<Integer, Note> trade(Call call, IntFunction<Note> noteFor) {
+    private SortedMap<Integer, Description> trade(Call call, IntFunction<Description> noteFor) {
         batch.clear();
         notes.reset(2 * members.size());
         Map<Integer, Integer> slots = new LinkedHashMap<>();
@@ -94,13 +94,13 @@ final class CallComparison {
                         .ifPresent(note -> {
                             throw differs(peer, note.text(), describe(call));
                         })));
-        SortedMap<Integer, Note> traded = new TreeMap<>(Map.of(self, noteFor.apply(self)));
+        SortedMap<Integer, Description> traded = new TreeMap<>(Map.of(self, noteFor.apply(self)));
         slots.forEach((peer, slot) -> traded.put(peer, notes.read(slot).orElseThrow()));
         return traded;
     }
 
     /** Blames those that differ from the most common call. */
-    private void checkSame(SortedMap<Integer, Note> calls) {
+    private void checkSame(SortedMap<Integer, Description> calls) {
         Map<String, List<Integer>> callers = calls.entrySet().stream()
                 .collect(groupingBy(
                         entry -> entry.getValue().text(),
@@ -135,7 +135,7 @@ final class CallComparison {
             int peer = transfer.peer();
             String data = transfer.count() + " " + transfer.buffer().type() + ")";
             if (transfer.isSend()) {
-                notes.send(new Note(SEND + data, 0), peer, batch);
+                notes.send(new Description(SEND + data, 0), peer, batch);
             } else {
                 int slot = notes.receive(peer, batch);
                 checks.add(() -> notes.read(slot)
@@ -175,7 +175,7 @@ final class CallComparison {
         Call.Blocks blocks = call.operation() == Operation.ALL_GATHER ? call.destinationBlocks() : call.sourceBlocks();
         List<Long> counts =
                 IntStream.range(0, members.size()).mapToObj(blocks::count).toList();
-        return signature + " with counts " + Notes.abridge(counts.toString());
+        return signature + " with counts " + CallDescriptions.abridge(counts.toString());
     }
 
     private CommunicationException differs(int peer, String theirs, String own) {

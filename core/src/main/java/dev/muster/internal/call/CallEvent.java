@@ -10,13 +10,13 @@ import jdk.jfr.Name;
 import jdk.jfr.StackTrace;
 import org.jspecify.annotations.Nullable;
 
-/** One call in a flight recording. Only {@link Recorder} names this class, so that it is loaded only to record. */
+/** One call in a flight recording. Only {@link CallRecorder} names this class, so that it is loaded only to record. */
 @Name("dev.muster.Call")
 @Label("Muster Call")
 @Category("Muster")
 @Description("A call from its start in the backend to its end; one enqueued on a device ends when it is launched")
 @StackTrace(false)
-final class CallEvent extends Event implements Recorder.Span {
+final class CallEvent extends Event implements CallRecorder.Span {
     /** Asks whether the event is wanted without making one. */
     static final CallEvent PROBE = new CallEvent();
 
@@ -50,14 +50,14 @@ final class CallEvent extends Event implements Recorder.Span {
     @Nullable
     String failure;
 
-    static Recorder.Span start() {
+    static CallRecorder.Span start() {
         CallEvent event = new CallEvent();
         event.begin();
         return event;
     }
 
     @Override
-    public void finish(Group where, CallRecord record, @Nullable CommunicationException thrown) {
+    public void finish(GroupInfo where, CallRecord record, @Nullable CommunicationException thrown) {
         end();
         if (shouldCommit()) {
             group = where.name();

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A call from the moment its arguments are checked until it has run. Records are used again, so calls are free. */
 final class CallRecord implements Call {
     private final Endpoint endpoint;
-    private final Arguments arguments;
+    private final CallArguments arguments;
     private final long timeoutNanos;
     private long sequence;
     private boolean timed;
@@ -24,15 +24,15 @@ final class CallRecord implements Call {
     private long startedAt;
     private @Nullable DeviceStream stream;
     private @Nullable Runnable watch;
-    private Recorder.@Nullable Span span;
+    private CallRecorder.@Nullable Span span;
 
     CallRecord(Endpoint endpoint) {
         this.endpoint = endpoint;
-        this.arguments = new Arguments(endpoint.group(), endpoint.byteOrder());
+        this.arguments = new CallArguments(endpoint.group(), endpoint.byteOrder());
         this.timeoutNanos = TimeUnit.NANOSECONDS.convert(endpoint.group().timeout());
     }
 
-    Arguments arguments() {
+    CallArguments arguments() {
         return arguments;
     }
 
@@ -46,14 +46,14 @@ final class CallRecord implements Call {
     }
 
     void beginSpan() {
-        Recorder.Span begun = Recorder.begin();
+        CallRecorder.Span begun = CallRecorder.begin();
         if (begun != null) {
             span = begun;
         }
     }
 
     void endSpan(@Nullable CommunicationException failure) {
-        Recorder.Span begun = span;
+        CallRecorder.Span begun = span;
         if (begun != null) {
             span = null;
             begun.finish(endpoint.group(), this, failure);

@@ -21,7 +21,7 @@ public final class CheckedCollective extends ForwardingCollective {
     private final CallComparison comparison;
 
     /** Wraps a backend, and takes over its escort if it needs one. */
-    public CheckedCollective(Group group, Collective backend, @Nullable Collective escort) {
+    public CheckedCollective(GroupInfo group, Collective backend, @Nullable Collective escort) {
         super(backend);
         this.escort = escort;
         comparison = new CallComparison(group, escort == null ? backend : escort);

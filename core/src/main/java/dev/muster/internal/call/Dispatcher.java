@@ -29,23 +29,23 @@ public final class Dispatcher {
 
     private final Endpoint endpoint;
     private final Sequencer sequencer;
-    private final Turn turn = new Turn();
+    private final Permit turn = new Permit();
     private final AtomicReference<@Nullable Thread> user = new AtomicReference<>();
     private final AtomicBoolean closed = new AtomicBoolean();
     private long sequence;
 
-    public Dispatcher(Group group, Collective collective, @Nullable Tracer tracer) {
+    public Dispatcher(GroupInfo group, Collective collective, @Nullable Tracer tracer) {
         endpoint = new Endpoint(group, collective, tracer);
         sequencer =
                 group.device().kind() == MemoryKind.HOST ? new HostSequencer(endpoint) : new DeviceSequencer(endpoint);
     }
 
-    public Group group() {
+    public GroupInfo group() {
         return endpoint.group();
     }
 
     /** Admits the calling thread until it closes the turn. */
-    public Turn enter() {
+    public Permit enter() {
         Thread other = user.compareAndExchange(null, Thread.currentThread());
         if (other == null && !closed.get()) {
             return turn;
@@ -124,13 +124,13 @@ public final class Dispatcher {
     }
 
     /** The right to use the communicator. */
-    public final class Turn implements AutoCloseable {
-        private Turn() {}
+    public final class Permit implements AutoCloseable {
+        private Permit() {}
 
         /** Returns blank arguments for the next call. */
-        public Arguments describe(Operation operation) {
+        public CallArguments describe(Operation operation) {
             endpoint.throwIfFailed();
-            Arguments arguments = sequencer.next().arguments();
+            CallArguments arguments = sequencer.next().arguments();
             arguments.reset(operation);
             return arguments;
         }

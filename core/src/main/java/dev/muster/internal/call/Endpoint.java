@@ -15,11 +15,11 @@ import org.jspecify.annotations.Nullable;
 final class Endpoint {
     private static final int MOST_PEERS_SHOWN = 4;
 
-    private final Group group;
+    private final GroupInfo group;
     private final Collective collective;
     private final Composition composition;
     private final @Nullable Tracer tracer;
-    private final History history = new History();
+    private final CallHistory history = new CallHistory();
     private final ByteOrderCheck byteOrder = new ByteOrderCheck();
 
     /** Made in advance, for a failure that leaves no heap or stack to describe it with. */
@@ -35,7 +35,7 @@ final class Endpoint {
 
     private boolean closed;
 
-    Endpoint(Group group, Collective collective, @Nullable Tracer tracer) {
+    Endpoint(GroupInfo group, Collective collective, @Nullable Tracer tracer) {
         this.group = group;
         this.collective = collective;
         this.composition = new Composition(group.rank(), group.size(), group.device());
@@ -43,7 +43,7 @@ final class Endpoint {
         exhaustion = ownFault(Reason.BACKEND, "ran out of heap or stack during a call");
     }
 
-    Group group() {
+    GroupInfo group() {
         return group;
     }
 
@@ -100,7 +100,7 @@ final class Endpoint {
             case BARRIER -> collective.barrier(call);
             case REGISTER -> collective.register(call);
             case EXCHANGE -> {
-                Transfers transfers = call.arguments().transfers();
+                CheckedBatch transfers = call.arguments().transfers();
                 transfers.copyOwn(call.local());
                 if (transfers.remote().size() > 0) {
                     collective.exchange(call, transfers.remote());
@@ -180,7 +180,7 @@ final class Endpoint {
         return culprits.stream()
                 .filter(rank -> rank != group.worldRank() && group.members().contains(rank))
                 .limit(MOST_PEERS_SHOWN)
-                .map(rank -> History.describe(
+                .map(rank -> CallHistory.describe(
                         rank, collective.recentCalls(group.members().indexOf(rank))))
                 .collect(Collectors.joining());
     }
@@ -208,8 +208,8 @@ final class Endpoint {
 
     /** Each throw gets an exception of its own, with the stack of the thread that it reaches. */
     private CommunicationException report(CommunicationException cause) {
-        String message =
-                group + ": " + cause.getMessage() + History.describe(group.worldRank(), history.calls()) + callsOfPeers;
+        String message = group + ": " + cause.getMessage() + CallHistory.describe(group.worldRank(), history.calls())
+                + callsOfPeers;
         return new CommunicationException(cause.reason(), cause.ranks(), message, cause.getCause());
     }
 

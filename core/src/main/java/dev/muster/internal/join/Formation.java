@@ -7,7 +7,7 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.GroupContext;
 import dev.muster.internal.call.CheckedCollective;
-import dev.muster.internal.call.Group;
+import dev.muster.internal.call.GroupInfo;
 import dev.muster.internal.compose.SoloCollective;
 import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
@@ -40,7 +40,7 @@ public final class Formation {
     private final String activity;
 
     /** A group and this member's end of its backend. */
-    public record Formed(Group group, Collective collective) {}
+    public record Formed(GroupInfo group, Collective collective) {}
 
     /**
      * What a member brings to the comparison.
@@ -156,7 +156,7 @@ public final class Formation {
     }
 
     private Formed checked(Formed formed) {
-        Group group = formed.group();
+        GroupInfo group = formed.group();
         if (group.capabilities().properties().contains(Property.MISMATCH_DETECTION)) {
             return formed;
         }
@@ -189,7 +189,8 @@ public final class Formation {
         checkUsable(provider);
         Device device = world.device(kind);
         int rank = members.indexOf(world.worldRank());
-        Group group = new Group(name, members, rank, provider.name(), provider.capabilities(), device, world.timeout());
+        GroupInfo group =
+                new GroupInfo(name, members, rank, provider.name(), provider.capabilities(), device, world.timeout());
         if (members.size() == 1) {
             return new Formed(group, new SoloCollective());
         }
@@ -213,13 +214,13 @@ public final class Formation {
     }
 
     private final class Context implements GroupContext {
-        private final Group group;
+        private final GroupInfo group;
         private final Meeting meeting;
         private final String place;
         private volatile boolean formed;
         private long laterShares;
 
-        Context(Group group, Meeting meeting, String place) {
+        Context(GroupInfo group, Meeting meeting, String place) {
             this.place = place;
             this.group = group;
             this.meeting = meeting;

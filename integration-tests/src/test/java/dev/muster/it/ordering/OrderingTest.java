@@ -66,12 +66,12 @@ class OrderingTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "Steps.post release",
-                "Steps.await acquire",
-                "Mailboxes.post release",
-                "Mailboxes.receive acquire",
-                "Mailboxes.receive release",
-                "Mailboxes.send acquire"
+                "StepBarrier.post release",
+                "StepBarrier.await acquire",
+                "PointToPoint.post release",
+                "PointToPoint.receive acquire",
+                "PointToPoint.receive release",
+                "PointToPoint.send acquire"
             })
     void callsRaceWithout(String ordering) throws Exception {
         assertThat(racesOfRandomCalls(new WeakMemory(2, ordering), 40)).isNotEmpty();
@@ -85,10 +85,10 @@ class OrderingTest {
 
     @ParameterizedTest
     @CsvSource({
-        "BROADCAST, Roster.settle fence",
-        "BROADCAST, Roster.announceFailure fence",
-        "SEND, Roster.checkStillLending fence",
-        "SEND, Roster.announceFailure fence"
+        "BROADCAST, Membership.settle fence",
+        "BROADCAST, Membership.announceFailure fence",
+        "SEND, Membership.checkStillLending fence",
+        "SEND, Membership.announceFailure fence"
     })
     void aReaderReturnsOverwrittenMemoryWithout(Loan loan, String ordering) throws Exception {
         assertThat(readsOverwrittenMemory(new WeakMemory(2, ordering), loan)).isTrue();
@@ -97,8 +97,8 @@ class OrderingTest {
     @Test
     void aFailureIsDescribedBeforeItIsSeen() throws Exception {
         assertThat(racesOfAnAbort(new WeakMemory(2, NOTHING))).isEmpty();
-        assertThat(racesOfAnAbort(new WeakMemory(2, "Roster.announceFailure release")))
-                .contains("Roster.announceFailure races with Roster.failureOf");
+        assertThat(racesOfAnAbort(new WeakMemory(2, "Membership.announceFailure release")))
+                .contains("Membership.announceFailure races with Membership.failureOf");
     }
 
     /** Small stages make for many rounds and pieces. */

@@ -24,7 +24,7 @@ final class WeakMemory {
     /** A byte of a file, through whichever mapping it was reached. */
     record Place(SharedFile file, int offset) {}
 
-    /** Makes a memory that ignores one ordering, such as {@code Steps.await acquire}, if there is one of that name. */
+    /** Makes a memory that ignores one ordering, such as {@code StepBarrier.await acquire}, if there is one of that name. */
     WeakMemory(int ranks, String weakened) {
         this.ranks = ranks;
         this.weakened = weakened;

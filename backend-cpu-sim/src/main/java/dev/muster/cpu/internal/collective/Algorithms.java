@@ -28,8 +28,8 @@ final class Algorithms {
     private static final long COPY_CHUNK_BYTES = 256 << 10;
 
     private final ControlFile file;
-    private final Roster roster;
-    private final Steps steps;
+    private final Membership roster;
+    private final StepBarrier steps;
     private final Rounds rounds;
     private final Lanes lanes;
     private final int self;
@@ -41,15 +41,21 @@ final class Algorithms {
      */
     private final boolean lendsInPlace;
 
-    private final Runs given;
-    private final Runs taken;
+    private final ByteBlocks given;
+    private final ByteBlocks taken;
 
     /** For each member, where the run that this one reads lies in what it offered. */
     private final long[] positions;
 
     private final long[] offsets;
 
-    Algorithms(ControlFile file, Roster roster, Steps steps, Rounds rounds, Lanes lanes, boolean pairWantsLanes) {
+    Algorithms(
+            ControlFile file,
+            Membership roster,
+            StepBarrier steps,
+            Rounds rounds,
+            Lanes lanes,
+            boolean pairWantsLanes) {
         this.file = file;
         this.roster = roster;
         this.steps = steps;
@@ -58,8 +64,8 @@ final class Algorithms {
         self = roster.self();
         size = roster.size();
         lendsInPlace = size > 2 || pairWantsLanes;
-        given = new Runs(size);
-        taken = new Runs(size);
+        given = new ByteBlocks(size);
+        taken = new ByteBlocks(size);
         positions = new long[size];
         offsets = new long[size];
     }

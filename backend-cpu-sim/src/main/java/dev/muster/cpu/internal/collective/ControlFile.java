@@ -32,7 +32,7 @@ import java.lang.invoke.VarHandle;
  * read with acquire before it. Everything else is read and written plainly, and is never touched by two members unless
  * a flag orders them: the writer's flag before the read, and the reader's next post or receipt before another's write.
  * Release holds back earlier loads as well as stores, which is what makes that second edge. Only lent memory can race,
- * after a failure; see {@link Roster}. Nothing needs a store ordered before a later load, so no access is volatile.
+ * after a failure; see {@link Membership}. Nothing needs a store ordered before a later load, so no access is volatile.
  *
  * <p>The Java memory model speaks of one JVM. It carries over to several because a JVM compiles these modes to the
  * processor's own barriers, which order memory whoever has mapped it.

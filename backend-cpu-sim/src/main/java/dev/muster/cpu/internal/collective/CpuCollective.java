@@ -13,32 +13,37 @@ import java.util.List;
 /** One member's end of a group in shared memory. Threads and processes use the same files and the same algorithms. */
 final class CpuCollective implements Collective {
     private final Mapping mapping;
-    private final Roster roster;
-    private final Loans loans;
+    private final Membership roster;
+    private final ExposedAllocations loans;
     private final PeerMemory peers;
     private final CallLog log;
-    private final Steps steps;
+    private final StepBarrier steps;
     private final StagedCalls staged;
     private final Algorithms algorithms;
-    private final Mailboxes mailboxes;
+    private final PointToPoint mailboxes;
 
     /** Takes over one use of the control file's mapping. */
     CpuCollective(
-            GroupContext group, Mapping mapping, ControlFile file, Roster roster, Loans loans, boolean pairWantsLanes) {
+            GroupContext group,
+            Mapping mapping,
+            ControlFile file,
+            Membership roster,
+            ExposedAllocations loans,
+            boolean pairWantsLanes) {
         this.mapping = mapping;
         this.roster = roster;
         this.loans = loans;
-        Waiter waiter = new Waiter(roster, group.timeout(), group.owner().worldSize());
+        PeerWait waiter = new PeerWait(roster, group.timeout(), group.owner().worldSize());
         Lanes lanes = new Lanes(group.owner(), roster);
         peers = new PeerMemory(roster, SharedMemory.of(group.owner()).peerMappings());
         log = new CallLog(file, roster.self());
-        steps = new Steps(file, roster, waiter, log);
+        steps = new StepBarrier(file, roster, waiter, log);
         staged = roster.size() == 2
                 ? new PairCalls(file, roster, steps, pairWantsLanes)
                 : new ShortCalls(file, roster, steps);
         algorithms = new Algorithms(
                 file, roster, steps, new Rounds(file, roster, steps, loans, peers), lanes, pairWantsLanes);
-        mailboxes = new Mailboxes(file, roster, steps, waiter, loans, peers, lanes);
+        mailboxes = new PointToPoint(file, roster, steps, waiter, loans, peers, lanes);
     }
 
     @Override
@@ -108,7 +113,7 @@ final class CpuCollective implements Collective {
         algorithms.barrier(call);
     }
 
-    Steps.Cost cost() {
+    StepBarrier.Cost cost() {
         return steps.cost();
     }
 

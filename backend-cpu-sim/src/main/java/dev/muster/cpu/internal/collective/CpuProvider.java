@@ -65,6 +65,6 @@ public final class CpuProvider implements CollectiveProvider {
 
     @Override
     public Collective open(GroupContext group) {
-        return new Attachment(group, mappings).attach();
+        return new CpuGroupSetup(group, mappings).attach();
     }
 }

@@ -43,7 +43,7 @@ final class Lanes {
     private long bytes;
     private long laneBytes;
 
-    Lanes(RankContext owner, Roster roster) {
+    Lanes(RankContext owner, Membership roster) {
         pool = LanePool.of(owner);
         requestedLanes = owner.settings().get(Setting.LANES).orElse(0);
         // The JVM's copy bypasses the cache only for megabytes at once, which measured 10 to 20% faster from 8 MiB up.

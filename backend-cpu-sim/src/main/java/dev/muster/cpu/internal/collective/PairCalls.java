@@ -21,16 +21,16 @@ final class PairCalls implements StagedCalls {
     private static final long ONE_SHOT_BYTES = 32 << 10;
 
     private final ControlFile file;
-    private final Steps steps;
+    private final StepBarrier steps;
     private final int self;
     private final int peer;
     private final long mostBytes;
     private final long pieceBytes;
     private final Reducer reducer = Reducer.create();
-    private final Runs shares = new Runs(2);
+    private final ByteBlocks shares = new ByteBlocks(2);
 
     /** If either member {@code wantsLanes}, work that is large enough for them is left to them. */
-    PairCalls(ControlFile file, Roster roster, Steps steps, boolean wantsLanes) {
+    PairCalls(ControlFile file, Membership roster, StepBarrier steps, boolean wantsLanes) {
         this.file = file;
         this.steps = steps;
         self = roster.self();

@@ -28,14 +28,14 @@ final class PeerMemory implements AutoCloseable {
     /** More than one, so that freed mappings go faster than they can come. */
     private static final int LOOKS_PER_MAPPING = 2;
 
-    private final Roster roster;
+    private final Membership roster;
     private final MappingLimit limit;
     private final int mostForAPeer;
     private final List<Lender> lenders = new ArrayList<>();
 
     private record Mapping(long id, Arena arena, MemorySegment segment) {}
 
-    PeerMemory(Roster roster, MappingLimit limit) {
+    PeerMemory(Membership roster, MappingLimit limit) {
         this.roster = roster;
         this.limit = limit;
         mostForAPeer = Math.max(FEWEST_FOR_A_PEER, MOST_MAPPINGS / roster.size());

@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Rounds {
     private final ControlFile file;
-    private final Steps steps;
-    private final Loans loans;
+    private final StepBarrier steps;
+    private final ExposedAllocations loans;
     private final PeerMemory peers;
     private final int self;
     private final int size;
@@ -37,7 +37,7 @@ final class Rounds {
     private MemorySegment source;
     private long sourceStart;
     private long sourceBytes;
-    private @Nullable Runs blocks;
+    private @Nullable ByteBlocks blocks;
     private @Nullable Allocation loan;
 
     private final MemorySegment[] segments;
@@ -50,7 +50,7 @@ final class Rounds {
     private long longestStaged;
     private boolean anyLent;
 
-    Rounds(ControlFile file, Roster roster, Steps steps, Loans loans, PeerMemory peers) {
+    Rounds(ControlFile file, Membership roster, StepBarrier steps, ExposedAllocations loans, PeerMemory peers) {
         this.file = file;
         this.steps = steps;
         this.loans = loans;
@@ -69,12 +69,17 @@ final class Rounds {
     }
 
     /** Offers each reader a run of its own. */
-    void offerBlocks(MemorySegment source, Runs blocks, boolean lendable) {
+    void offerBlocks(MemorySegment source, ByteBlocks blocks, boolean lendable) {
         prepare(source, blocks.start(0), blocks.total(), blocks, blockCellBytes, lendable);
     }
 
     private void prepare(
-            MemorySegment source, long start, long bytes, @Nullable Runs blocks, long cellBytes, boolean lendable) {
+            MemorySegment source,
+            long start,
+            long bytes,
+            @Nullable ByteBlocks blocks,
+            long cellBytes,
+            boolean lendable) {
         this.source = source;
         this.sourceStart = start;
         this.sourceBytes = bytes;

@@ -12,7 +12,7 @@ final class ShortCalls implements StagedCalls {
     private static final long MOST_BYTES = 4096;
 
     private final ControlFile file;
-    private final Steps steps;
+    private final StepBarrier steps;
     private final int self;
     private final int size;
     private final long mostWholeBytes;
@@ -21,7 +21,7 @@ final class ShortCalls implements StagedCalls {
     private final MemorySegment[] segments;
     private final long[] offsets;
 
-    ShortCalls(ControlFile file, Roster roster, Steps steps) {
+    ShortCalls(ControlFile file, Membership roster, StepBarrier steps) {
         this.file = file;
         this.steps = steps;
         self = roster.self();

@@ -14,7 +14,7 @@ import dev.muster.collective.Capabilities;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.GroupContext;
-import dev.muster.cpu.internal.collective.Steps.Cost;
+import dev.muster.cpu.internal.collective.StepBarrier.Cost;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Setting;

@@ -29,8 +29,8 @@ final class Loan {
     private final ControlFile file = new ControlFile(Arena.ofAuto().allocate(LAYOUT.region(2), Long.BYTES), LAYOUT);
     private final MemorySegment lent = file.segment().asSlice(file.stage(0, 0), BYTES);
     private final MemorySegment copy = file.segment().asSlice(file.stage(1, 0), BYTES);
-    private final Roster lender = roster(0);
-    private final Roster reader = roster(1);
+    private final Membership lender = roster(0);
+    private final Membership reader = roster(1);
 
     /** A roster needs one, though only to look for dead members. It lasts as long as the JVM. */
     private static RankDirectory anyDirectory() {
@@ -41,8 +41,8 @@ final class Loan {
         return SharedMemory.of(Ranks.context(rank)).directory();
     }
 
-    private Roster roster(int member) {
-        return new Roster(file, member, List.of(0, 1), DIRECTORY, List.of());
+    private Membership roster(int member) {
+        return new Membership(file, member, List.of(0, 1), DIRECTORY, List.of());
     }
 
     /** Brings the two actors to within a few hundred nanoseconds of each other, with either ahead. */
@@ -68,7 +68,7 @@ final class Loan {
     }
 
     /** Returns whether a check lets the reader's call succeed. */
-    boolean passes(Consumer<Roster> check) {
+    boolean passes(Consumer<Membership> check) {
         try {
             check.accept(reader);
             return true;

@@ -4,7 +4,7 @@ import dev.muster.collective.Call;
 import dev.muster.memory.Buffer;
 
 /** The part of a buffer that a call reads or writes: one run of elements, or one block for each member. */
-final class Extent implements Call.Blocks {
+final class BufferRange implements Call.Blocks {
     private final int members;
     private Buffer buffer;
     private long offset;
@@ -16,7 +16,7 @@ final class Extent implements Call.Blocks {
     /** Where each uneven block starts, counted from {@code offset}, and where the last ends. */
     private long[] bounds = {};
 
-    Extent(int members, Buffer empty) {
+    BufferRange(int members, Buffer empty) {
         this.members = members;
         this.buffer = empty;
     }
@@ -94,7 +94,7 @@ final class Extent implements Call.Blocks {
         return offset + (uneven ? bounds[member] : member * blockCount);
     }
 
-    boolean overlaps(Extent other) {
+    boolean overlaps(BufferRange other) {
         return buffer.overlaps(offset, total, other.buffer, other.offset, other.total);
     }
 }

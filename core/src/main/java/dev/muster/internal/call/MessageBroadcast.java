@@ -3,7 +3,7 @@ package dev.muster.internal.call;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.Operation;
-import dev.muster.internal.call.Dispatcher.Turn;
+import dev.muster.internal.call.Dispatcher.Permit;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
@@ -15,24 +15,24 @@ import java.util.Optional;
  * Broadcasts bytes whose length only the root knows. An envelope of fixed size carries the length and the first bytes,
  * so a short message takes one broadcast and a longer one two.
  */
-public final class Messages {
+public final class MessageBroadcast {
     private static final int ENVELOPE_BYTES = 252;
     private static final int ENCLOSED_BYTES = ENVELOPE_BYTES - Integer.BYTES;
 
     private final Dispatcher dispatcher;
-    private final Admission admission;
+    private final ArgumentChecks admission;
     private final ByteBuffer envelope = ByteBuffer.allocate(ENVELOPE_BYTES);
     private final Buffer envelopeBuffer = Buffer.wrap(envelope, DataType.UINT8);
 
-    public Messages(Dispatcher dispatcher) {
+    public MessageBroadcast(Dispatcher dispatcher) {
         this.dispatcher = dispatcher;
-        admission = new Admission(dispatcher.group());
+        admission = new ArgumentChecks(dispatcher.group());
     }
 
     public void send(byte[] message) {
         checkOnHost();
         int root = dispatcher.group().rank();
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             envelope.putInt(0, message.length).put(Integer.BYTES, message, 0, enclosed(message));
             broadcast(turn, envelopeBuffer, 0, root);
             try {
@@ -46,12 +46,12 @@ public final class Messages {
 
     public Optional<byte[]> receive(int root) {
         checkOnHost();
-        Group group = dispatcher.group();
+        GroupInfo group = dispatcher.group();
         admission.checkMember("root", root);
         if (root == group.rank()) {
             throw new IllegalArgumentException("rank " + root + " is the root, which calls broadcastMessage");
         }
-        try (Turn turn = dispatcher.enter()) {
+        try (Permit turn = dispatcher.enter()) {
             try {
                 broadcast(turn, envelopeBuffer, 0, root);
             } catch (CommunicationException e) {
@@ -69,7 +69,7 @@ public final class Messages {
     }
 
     /** The root is waiting without a deadline, so it has to hear of anything that goes wrong, such as too little heap. */
-    private byte[] receiveRest(Turn turn, int root) {
+    private byte[] receiveRest(Permit turn, int root) {
         try {
             byte[] message = new byte[envelope.getInt(0)];
             envelope.get(Integer.BYTES, message, 0, enclosed(message));
@@ -85,14 +85,14 @@ public final class Messages {
         return Math.min(message.length, ENCLOSED_BYTES);
     }
 
-    private static void broadcastRest(Turn turn, byte[] message, int root) {
+    private static void broadcastRest(Permit turn, byte[] message, int root) {
         if (message.length > ENCLOSED_BYTES) {
             broadcast(turn, Buffer.wrap(MemorySegment.ofArray(message), DataType.UINT8), ENCLOSED_BYTES, root);
         }
     }
 
-    private static void broadcast(Turn turn, Buffer buffer, long offset, int root) {
-        Arguments arguments = turn.describe(Operation.BROADCAST)
+    private static void broadcast(Permit turn, Buffer buffer, long offset, int root) {
+        CallArguments arguments = turn.describe(Operation.BROADCAST)
                 .typeOf(buffer)
                 .root(root)
                 .count(buffer.count() - offset)

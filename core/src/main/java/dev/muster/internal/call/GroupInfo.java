@@ -11,7 +11,7 @@ import java.util.List;
  * @param members the world ranks, in group order
  * @param rank this member's position among them
  */
-public record Group(
+public record GroupInfo(
         String name,
         List<Integer> members,
         int rank,
@@ -25,13 +25,13 @@ public record Group(
     }
 
     /** Returns this group with one more promise. */
-    public Group promising(Capabilities.Property property) {
+    public GroupInfo promising(Capabilities.Property property) {
         Capabilities.Builder more = Capabilities.builder().properties(property);
         capabilities.types().forEach(more::types);
         capabilities.reductions().forEach(more::reductions);
         capabilities.properties().forEach(more::properties);
         capabilities.limits().forEach(more::limits);
-        return new Group(name, members, rank, backend, more.build(), device, timeout);
+        return new GroupInfo(name, members, rank, backend, more.build(), device, timeout);
     }
 
     int worldRank() {

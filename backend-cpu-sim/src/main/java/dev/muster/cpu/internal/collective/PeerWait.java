@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A reason to give up is thrown only after the caller has looked once more. A peer may have done its part and then
  * closed, between the caller's last look and this one's.
  */
-final class Waiter {
+final class PeerWait {
     /** A few microseconds, which covers a peer that is running; one that is not needs this core. */
     private static final int SPINS = 128;
 
@@ -37,7 +37,7 @@ final class Waiter {
 
     private static final long DEATH_CHECK_NANOS = 200_000_000;
 
-    private final Roster roster;
+    private final Membership roster;
     private final Duration timeout;
     private final long yieldNanos;
     private final long shortestSleep;
@@ -55,7 +55,7 @@ final class Waiter {
         }
     }
 
-    Waiter(Roster roster, Duration timeout, int worldSize) {
+    PeerWait(Membership roster, Duration timeout, int worldSize) {
         this.roster = roster;
         this.timeout = timeout;
         boolean crowded = roster.isSimulated() && worldSize > MOST_EAGER_THREADS;

@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * back, but lets earlier ones sink below it.
  */
 @SuppressWarnings("EnumOrdinal") // Members have agreed on a version, and the ordinals never outlive the group.
-final class Roster {
+final class Membership {
     private static final long PRESENT = 1;
     private static final long CLOSED = 2;
     private static final long FAILED = 3;
@@ -54,7 +54,12 @@ final class Roster {
     /** The last step of the last call that this member finished. A stale value only makes peers more careful. */
     private final AtomicLong settledStep = new AtomicLong();
 
-    Roster(ControlFile file, int self, List<Integer> worldRanks, RankDirectory directory, List<String> directoryNames) {
+    Membership(
+            ControlFile file,
+            int self,
+            List<Integer> worldRanks,
+            RankDirectory directory,
+            List<String> directoryNames) {
         this.file = file;
         this.self = self;
         this.worldRanks = worldRanks;

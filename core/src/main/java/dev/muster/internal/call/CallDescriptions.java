@@ -21,7 +21,7 @@ import java.util.zip.CRC32;
  * 0  checksum of the rest | 8  number | 16  length of the text | 17  text
  * </pre>
  */
-final class Notes {
+final class CallDescriptions {
     private static final int NOTE_BYTES = 160;
     private static final int NUMBER = 8;
     private static final int LENGTH = 16;
@@ -32,7 +32,7 @@ final class Notes {
     private int used;
 
     /** A line of text, and a number whose meaning the text's reader knows. */
-    record Note(String text, long number) {}
+    record Description(String text, long number) {}
 
     /** Cuts a text that could fill a note, and ends it in a digest, so that different texts stay different. */
     static String abridge(String text) {
@@ -52,7 +52,7 @@ final class Notes {
     }
 
     /** Adds the sending of a note to a batch. Notes are numbered from 0 in the order added. */
-    void send(Note note, int peer, Batch batch) {
+    void send(Description note, int peer, Batch batch) {
         byte[] text = note.text().getBytes(UTF_8);
         ByteBuffer bytes = ByteBuffer.allocate(NOTE_BYTES);
         bytes.putLong(NUMBER, note.number()).put(LENGTH, (byte) text.length).put(TEXT, text);
@@ -68,13 +68,13 @@ final class Notes {
     }
 
     /** Returns a note if all of it has arrived. */
-    Optional<Note> read(int index) {
+    Optional<Description> read(int index) {
         ByteBuffer bytes = ByteBuffer.wrap(slot(index).toArray(JAVA_BYTE));
         if (bytes.getLong(0) != checksum(bytes)) {
             return Optional.empty();
         }
         String text = new String(bytes.array(), TEXT, Byte.toUnsignedInt(bytes.get(LENGTH)), UTF_8);
-        return Optional.of(new Note(text, bytes.getLong(NUMBER)));
+        return Optional.of(new Description(text, bytes.getLong(NUMBER)));
     }
 
     private MemorySegment slot(int index) {

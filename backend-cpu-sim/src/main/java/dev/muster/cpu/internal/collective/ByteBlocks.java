@@ -3,14 +3,14 @@ package dev.muster.cpu.internal.collective;
 import dev.muster.collective.Call;
 
 /** A range of a segment cut into one run of bytes for each member. */
-final class Runs {
+final class ByteBlocks {
     private final long[] bounds;
 
-    Runs(int members) {
+    ByteBlocks(int members) {
         bounds = new long[members + 1];
     }
 
-    Runs of(Call.Blocks blocks, int elementBytes) {
+    ByteBlocks of(Call.Blocks blocks, int elementBytes) {
         bounds[0] = blocks.offset(0) * elementBytes;
         for (int member = 1; member < bounds.length; member++) {
             bounds[member] = bounds[member - 1] + blocks.count(member - 1) * elementBytes;
@@ -19,7 +19,7 @@ final class Runs {
     }
 
     /** Cuts a range at whole cache lines from its start, so that no two members write the same one. */
-    Runs split(long start, long bytes) {
+    ByteBlocks split(long start, long bytes) {
         long lines = Math.ceilDiv(bytes, ControlFile.CACHE_LINE);
         long share = Math.ceilDiv(lines, bounds.length - 1) * ControlFile.CACHE_LINE;
         for (int member = 0; member < bounds.length; member++) {
@@ -29,7 +29,7 @@ final class Runs {
     }
 
     /** Gives the whole range to one member. */
-    Runs only(int owner, long start, long bytes) {
+    ByteBlocks only(int owner, long start, long bytes) {
         for (int member = 0; member < bounds.length; member++) {
             bounds[member] = member <= owner ? start : start + bytes;
         }

@@ -7,8 +7,8 @@ import dev.muster.memory.ReduceOp;
 import java.util.EnumSet;
 
 /** Decides whether a single argument suits a group and its backend. */
-final class Admission {
-    private final Group group;
+final class ArgumentChecks {
+    private final GroupInfo group;
     private final MemoryKind kind;
 
     /** Copies of a known class, since a look through an unmodifiable view measured a twelfth of a small call. */
@@ -16,7 +16,7 @@ final class Admission {
 
     private final EnumSet<ReduceOp> reductions = EnumSet.noneOf(ReduceOp.class);
 
-    Admission(Group group) {
+    ArgumentChecks(GroupInfo group) {
         this.group = group;
         this.kind = group.device().kind();
         types.addAll(group.capabilities().types());

@@ -8,16 +8,16 @@ import org.jspecify.annotations.Nullable;
  * The way to the JDK's flight recorder. Until somebody starts that, a call pays for reading one flag, and no event
  * class is loaded; without the module {@code jdk.jfr} it pays nothing.
  */
-final class Recorder {
+final class CallRecorder {
     private static final boolean INSTALLED =
             ModuleLayer.boot().findModule("jdk.jfr").isPresent();
 
     /** A call that is being recorded. */
     interface Span {
-        void finish(Group group, CallRecord call, @Nullable CommunicationException failure);
+        void finish(GroupInfo group, CallRecord call, @Nullable CommunicationException failure);
     }
 
-    private Recorder() {}
+    private CallRecorder() {}
 
     /** Starts to record a call, or returns null if no recording wants it. */
     static @Nullable Span begin() {

@@ -8,7 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The allocations that the present call has invited peers to read in place. */
-final class Loans {
+final class ExposedAllocations {
     /** Up to this size, copying to a stage measured faster than the step that ends a loan. */
     private static final long ALWAYS_STAGED_BYTES = 4096;
 
@@ -16,7 +16,7 @@ final class Loans {
     private final boolean lends;
     private final List<Allocation> lent = new ArrayList<>();
 
-    Loans(SharedMemory memory, boolean lends) {
+    ExposedAllocations(SharedMemory memory, boolean lends) {
         this.memory = memory;
         this.lends = lends;
     }

@@ -26,15 +26,15 @@ import org.jspecify.annotations.Nullable;
  * else reads. So it finishes reading before it writes anything for the next step or for a send. And once a step has
  * succeeded it does not read its own post or stage, where the peer may be writing.
  */
-final class Steps {
+final class StepBarrier {
     private final ControlFile file;
-    private final Roster roster;
-    private final Waiter waiter;
+    private final Membership roster;
+    private final PeerWait waiter;
     private final CallLog log;
     private final int self;
     private final int size;
     private final Signature signature = new Signature();
-    private final Waiter.Awaited absent = this::isAbsent;
+    private final PeerWait.Awaited absent = this::isAbsent;
     private long step;
     private long flagsRead;
     private long bytesRead;
@@ -42,7 +42,7 @@ final class Steps {
     /** The flags that a member has waited for and the bytes that it has read from peers: what algorithms are chosen by. */
     record Cost(long flags, long bytes) {}
 
-    Steps(ControlFile file, Roster roster, Waiter waiter, CallLog log) {
+    StepBarrier(ControlFile file, Membership roster, PeerWait waiter, CallLog log) {
         this.log = log;
         this.file = file;
         this.roster = roster;

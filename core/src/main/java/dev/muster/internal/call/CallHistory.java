@@ -9,13 +9,13 @@ import java.util.stream.LongStream;
  * A communicator's last few calls, for error messages. The thread that runs a call writes it without a lock, so a
  * thread that reports a failure at the same moment may show one entry half old and half new.
  */
-final class History {
+final class CallHistory {
     private static final int DEPTH = 4;
 
     private final Entry[] entries = new Entry[DEPTH];
     private long calls;
 
-    History() {
+    CallHistory() {
         Arrays.setAll(entries, _ -> new Entry());
     }
 

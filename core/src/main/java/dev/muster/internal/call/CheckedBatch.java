@@ -8,9 +8,9 @@ import dev.muster.memory.LocalOperations;
 import java.util.function.Consumer;
 
 /** A checked copy of a program's batch, split into what a backend moves and what the member sends to itself. */
-final class Transfers {
+final class CheckedBatch {
     private final int self;
-    private final Admission admission;
+    private final ArgumentChecks admission;
     private final ByteOrderCheck byteOrder;
     private final Batch single = new Batch();
     private final Batch remote = new Batch();
@@ -19,7 +19,7 @@ final class Transfers {
     private long sentBytes;
     private long receivedBytes;
 
-    Transfers(int self, Admission admission, ByteOrderCheck byteOrder) {
+    CheckedBatch(int self, ArgumentChecks admission, ByteOrderCheck byteOrder) {
         this.self = self;
         this.admission = admission;
         this.byteOrder = byteOrder;

@@ -24,7 +24,7 @@ import java.util.List;
  * Seeing every mark proves that the memory is shared, which equal host names or paths do not. The file then loses its
  * name, and goes when the last mapping does.
  */
-final class Attachment {
+final class CpuGroupSetup {
     /** The stages of a pair fit in a second-level cache; a quarter of this measured a tenth slower. */
     private static final int LARGEST_STAGE_BYTES = 128 << 10;
 
@@ -65,7 +65,7 @@ final class Attachment {
         }
     }
 
-    Attachment(GroupContext group, ControlMappings mappings) {
+    CpuGroupSetup(GroupContext group, ControlMappings mappings) {
         this.mappings = mappings;
         this.group = group;
         memory = SharedMemory.of(group.owner());
@@ -130,7 +130,7 @@ final class Attachment {
     }
 
     private CpuCollective meet(Mapping mapping, ControlFile file, boolean pairWantsLanes) throws IOException {
-        Roster roster = new Roster(file, group.rank(), group.members(), directory, mapping.directories);
+        Membership roster = new Membership(file, group.rank(), group.members(), directory, mapping.directories);
         for (String member : mapping.directories) {
             directory.watch(member);
         }
@@ -141,10 +141,11 @@ final class Attachment {
                 throw notShared(member, "its mark is not in the group's file");
             }
         }
-        return new CpuCollective(group, mapping, file, roster, new Loans(memory, mayLend(roster)), pairWantsLanes);
+        return new CpuCollective(
+                group, mapping, file, roster, new ExposedAllocations(memory, mayLend(roster)), pairWantsLanes);
     }
 
-    private boolean mayLend(Roster roster) {
+    private boolean mayLend(Membership roster) {
         return !roster.isSimulated() || group.owner().worldSize() * (group.size() - 1L) <= MOST_SIMULATED_PAIRS;
     }
 

@@ -19,30 +19,30 @@ import org.jspecify.annotations.Nullable;
  * The arguments of one call. Each setter checks what it is given, and throws before anything has been communicated, so
  * a refusal fails nothing. The type, and the root if there is one, are set before the buffers.
  */
-public final class Arguments {
-    private final Group group;
-    private final Admission admission;
+public final class CallArguments {
+    private final GroupInfo group;
+    private final ArgumentChecks admission;
     private final ByteOrderCheck byteOrder;
     private final Map<DataType, Buffer> empty = new EnumMap<>(DataType.class);
-    private final Extent source;
-    private final Extent destination;
-    private final Transfers transfers;
+    private final BufferRange source;
+    private final BufferRange destination;
+    private final CheckedBatch transfers;
     private Operation operation = Operation.BARRIER;
     private DataType type = DataType.UINT8;
     private ReduceOp reduceOp = ReduceOp.SUM;
     private int root;
     private long count;
 
-    Arguments(Group group, ByteOrderCheck byteOrder) {
+    CallArguments(GroupInfo group, ByteOrderCheck byteOrder) {
         this.group = group;
         this.byteOrder = byteOrder;
-        admission = new Admission(group);
+        admission = new ArgumentChecks(group);
         for (DataType each : DataType.values()) {
             empty.put(each, emptyBuffer(each));
         }
-        source = new Extent(group.size(), emptyBuffer(type));
-        destination = new Extent(group.size(), emptyBuffer(type));
-        transfers = new Transfers(group.rank(), admission, byteOrder);
+        source = new BufferRange(group.size(), emptyBuffer(type));
+        destination = new BufferRange(group.size(), emptyBuffer(type));
+        transfers = new CheckedBatch(group.rank(), admission, byteOrder);
     }
 
     private Buffer emptyBuffer(DataType type) {
@@ -73,18 +73,18 @@ public final class Arguments {
     }
 
     /** Takes the call's type from a buffer that every member gives. */
-    public Arguments typeOf(Buffer buffer) {
+    public CallArguments typeOf(Buffer buffer) {
         type = buffer.type();
         return this;
     }
 
-    public Arguments reduceOp(ReduceOp reduceOp) {
+    public CallArguments reduceOp(ReduceOp reduceOp) {
         admission.checkReduction(requireNonNull(reduceOp, "op"));
         this.reduceOp = reduceOp;
         return this;
     }
 
-    public Arguments root(int root) {
+    public CallArguments root(int root) {
         admission.checkMember("root", root);
         this.root = root;
         return this;
@@ -95,49 +95,49 @@ public final class Arguments {
     }
 
     /** Sets the size of a block, for the setters that follow and take no counts of their own. */
-    public Arguments count(long count) {
+    public CallArguments count(long count) {
         this.count = count;
         return this;
     }
 
-    public Arguments source(@Nullable Buffer buffer, long offset) {
+    public CallArguments source(@Nullable Buffer buffer, long offset) {
         source.setRun(readable(buffer), offset, count);
         return this;
     }
 
-    public Arguments sourceBlocks(@Nullable Buffer buffer, long offset) {
+    public CallArguments sourceBlocks(@Nullable Buffer buffer, long offset) {
         source.setBlocks(readable(buffer), offset, count);
         return this;
     }
 
-    public Arguments sourceBlocks(Buffer buffer, long offset, long[] counts) {
+    public CallArguments sourceBlocks(Buffer buffer, long offset, long[] counts) {
         source.setBlocks(readable(buffer), offset, counts);
         return this;
     }
 
     /** Sets a source as large as this member's block of the destination. */
-    public Arguments sourceOfOwnBlock(Buffer buffer, long offset) {
+    public CallArguments sourceOfOwnBlock(Buffer buffer, long offset) {
         source.setRun(readable(buffer), offset, destination.count(group.rank()));
         return this;
     }
 
-    public Arguments destination(@Nullable Buffer buffer, long offset) {
+    public CallArguments destination(@Nullable Buffer buffer, long offset) {
         destination.setRun(writable(buffer), offset, count);
         return this;
     }
 
-    public Arguments destinationBlocks(@Nullable Buffer buffer, long offset) {
+    public CallArguments destinationBlocks(@Nullable Buffer buffer, long offset) {
         destination.setBlocks(writable(buffer), offset, count);
         return this;
     }
 
-    public Arguments destinationBlocks(Buffer buffer, long offset, long[] counts) {
+    public CallArguments destinationBlocks(Buffer buffer, long offset, long[] counts) {
         destination.setBlocks(writable(buffer), offset, counts);
         return this;
     }
 
     /** Sets a destination as large as this member's block of the source. */
-    public Arguments destinationOfOwnBlock(Buffer buffer, long offset) {
+    public CallArguments destinationOfOwnBlock(Buffer buffer, long offset) {
         destination.setRun(writable(buffer), offset, source.count(group.rank()));
         return this;
     }
@@ -264,15 +264,15 @@ public final class Arguments {
         return count;
     }
 
-    Extent source() {
+    BufferRange source() {
         return source;
     }
 
-    Extent destination() {
+    BufferRange destination() {
         return destination;
     }
 
-    Transfers transfers() {
+    CheckedBatch transfers() {
         return transfers;
     }
 }

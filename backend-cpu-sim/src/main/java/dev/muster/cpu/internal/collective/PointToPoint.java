@@ -29,18 +29,18 @@ import org.jspecify.annotations.Nullable;
  * the receiver's reads of both, so the sender may then overwrite them.
  */
 @SuppressWarnings("EnumOrdinal") // Members have agreed on a version, and the ordinals never outlive the group.
-final class Mailboxes {
+final class PointToPoint {
     private static final int NONE = -1;
 
     private final ControlFile file;
-    private final Roster roster;
-    private final Steps steps;
-    private final Waiter waiter;
-    private final Loans loans;
+    private final Membership roster;
+    private final StepBarrier steps;
+    private final PeerWait waiter;
+    private final ExposedAllocations loans;
     private final PeerMemory peers;
     private final Lanes lanes;
     private final int self;
-    private final Waiter.Awaited awaited = new UnfinishedTransfers();
+    private final PeerWait.Awaited awaited = new UnfinishedTransfers();
 
     /** For each transfer of the batch, the next one in the same channel. */
     private int[] following = {};
@@ -62,7 +62,14 @@ final class Mailboxes {
         long cell;
     }
 
-    Mailboxes(ControlFile file, Roster roster, Steps steps, Waiter waiter, Loans loans, PeerMemory peers, Lanes lanes) {
+    PointToPoint(
+            ControlFile file,
+            Membership roster,
+            StepBarrier steps,
+            PeerWait waiter,
+            ExposedAllocations loans,
+            PeerMemory peers,
+            Lanes lanes) {
         this.file = file;
         this.roster = roster;
         this.steps = steps;
@@ -218,7 +225,7 @@ final class Mailboxes {
     }
 
     /** The peers with which this member still has a transfer to finish. */
-    private final class UnfinishedTransfers implements Waiter.Awaited {
+    private final class UnfinishedTransfers implements PeerWait.Awaited {
         @Override
         public boolean test(int peer) {
             return outgoing[peer].transfer != NONE || incoming[peer].transfer != NONE;
