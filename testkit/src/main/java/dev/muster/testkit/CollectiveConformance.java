@@ -13,14 +13,14 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
 import dev.muster.provider.Availability;
-import dev.muster.testkit.internal.Failures;
-import dev.muster.testkit.internal.Form;
-import dev.muster.testkit.internal.Groups;
-import dev.muster.testkit.internal.Mismatches;
-import dev.muster.testkit.internal.Ordering;
-import dev.muster.testkit.internal.Script;
-import dev.muster.testkit.internal.Venue;
-import dev.muster.testkit.internal.Worlds;
+import dev.muster.testkit.internal.CallForm;
+import dev.muster.testkit.internal.FailureRules;
+import dev.muster.testkit.internal.GroupScenarios;
+import dev.muster.testkit.internal.MismatchRules;
+import dev.muster.testkit.internal.OrderingRules;
+import dev.muster.testkit.internal.TestSequence;
+import dev.muster.testkit.internal.TestWorlds;
+import dev.muster.testkit.internal.WorldLauncher;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Set;
@@ -54,7 +54,7 @@ import org.junit.jupiter.api.io.TempDir;
  * <p>The methods that a subclass overrides may be called from several threads at once.
  */
 public abstract class CollectiveConformance {
-    private @Nullable Venue venue;
+    private @Nullable WorldLauncher worldLauncher;
 
     /** For subclasses. */
     protected CollectiveConformance() {}
@@ -100,130 +100,130 @@ public abstract class CollectiveConformance {
 
     @BeforeEach
     final void useThreads(@TempDir Path directory) {
-        useVenue(Venue.ofThreads(directory));
+        useLauncher(WorldLauncher.ofThreads(directory));
     }
 
-    final void useVenue(Venue venue) {
-        this.venue = venue;
+    final void useLauncher(WorldLauncher worldLauncher) {
+        this.worldLauncher = worldLauncher;
     }
 
     @Test
     @DisplayName("Rule 1: all-reduce")
     final void rule1AllReduce() {
         assumeReductions();
-        cover(Form.ALL_REDUCE);
+        cover(CallForm.ALL_REDUCE);
     }
 
     @Test
     @DisplayName("Rule 2: reduce")
     final void rule2Reduce() {
         assumeReductions();
-        cover(Form.REDUCE);
+        cover(CallForm.REDUCE);
     }
 
     @Test
     @DisplayName("Rule 3: broadcast")
     final void rule3Broadcast() {
-        cover(Form.BROADCAST);
+        cover(CallForm.BROADCAST);
     }
 
     @Test
     @DisplayName("Rule 4: all-gather, even and uneven")
     final void rule4AllGather() {
-        cover(Form.ALL_GATHER, Form.UNEVEN_ALL_GATHER);
+        cover(CallForm.ALL_GATHER, CallForm.UNEVEN_ALL_GATHER);
     }
 
     @Test
     @DisplayName("Rule 5: reduce-scatter, even and uneven")
     final void rule5ReduceScatter() {
         assumeReductions();
-        cover(Form.REDUCE_SCATTER, Form.UNEVEN_REDUCE_SCATTER);
+        cover(CallForm.REDUCE_SCATTER, CallForm.UNEVEN_REDUCE_SCATTER);
     }
 
     @Test
     @DisplayName("Rule 6: all-to-all, even and uneven")
     final void rule6AllToAll() {
-        cover(Form.ALL_TO_ALL, Form.UNEVEN_ALL_TO_ALL);
+        cover(CallForm.ALL_TO_ALL, CallForm.UNEVEN_ALL_TO_ALL);
     }
 
     @Test
     @DisplayName("Rule 7: gather and scatter")
     final void rule7GatherAndScatter() {
-        cover(Form.GATHER, Form.SCATTER);
+        cover(CallForm.GATHER, CallForm.SCATTER);
     }
 
     @Test
     @DisplayName("Rule 8: sends meet receives in order")
     final void rule8SendAndReceive() {
-        cover(Form.SEND_AND_RECEIVE);
+        cover(CallForm.SEND_AND_RECEIVE);
     }
 
     @Test
     @DisplayName("Rule 9: the transfers of a batch progress together")
     final void rule9Batch() {
-        cover(Form.BATCH);
+        cover(CallForm.BATCH);
     }
 
     @Test
     @DisplayName("Rule 10: no member leaves a barrier before all have arrived")
     final void rule10Barrier() {
-        new Ordering(worlds()).barrier();
+        new OrderingRules(worlds()).barrier();
     }
 
     @Test
     @DisplayName("Rule 11: messages of any length arrive")
     final void rule11Messages() {
         assumeMessages();
-        new Ordering(worlds()).messages();
+        new OrderingRules(worlds()).messages();
     }
 
     @Test
     @DisplayName("Rule 11: a message has no deadline")
     final void rule11LateMessage() {
         assumeMessages();
-        new Ordering(worlds()).lateMessage();
+        new OrderingRules(worlds()).lateMessage();
     }
 
     @Test
     @DisplayName("Rule 12: zero counts are ordinary")
     final void rule12EmptyBlocks() {
-        worlds().play("empty", Script.emptyBlocks(), Groups::shuffled);
+        worlds().run("empty", TestSequence.emptyBlocks(), GroupScenarios::shuffled);
     }
 
     @Test
     @DisplayName("Rule 12: every count works, on both sides of every threshold")
     final void rule12Thresholds() {
-        worlds().playInFew("sweep", Script.sweep(largestBytes(), this::thresholds));
+        worlds().runInTwoWorlds("sweep", TestSequence.sweep(largestBytes(), this::thresholds));
     }
 
     @Test
     @DisplayName("Rule 13: calls work in place")
     final void rule13InPlace() {
-        worlds().play("in place", Script.inPlace(), Groups::shuffled);
+        worlds().run("in place", TestSequence.inPlace(), GroupScenarios::shuffled);
     }
 
     @Test
     @DisplayName("Rule 14: each buffer may be any sort of memory")
     final void rule14MixedMemory() {
-        worlds().play("memory", Script.mixedMemory(), Groups::shuffled);
+        worlds().run("memory", TestSequence.mixedMemory(), GroupScenarios::shuffled);
     }
 
     @Test
     @DisplayName("Rule 14: registering a buffer changes no result")
     final void rule14RegisteredMemory() {
-        worlds().play("registered", Script.alternating(), Groups::registered);
+        worlds().run("registered", TestSequence.alternating(), GroupScenarios::registered);
     }
 
     @Test
     @DisplayName("Rule 15: calls do not mix, however far one member lags")
     final void rule15SlowMember() {
-        worlds().play("slow", Script.alternating(), Groups::world);
+        worlds().run("slow", TestSequence.alternating(), GroupScenarios::world);
     }
 
     @Test
     @DisplayName("Rule 16: calls run in the order issued, whatever their streams")
     final void rule16Streams() {
-        new Ordering(worlds()).streams();
+        new OrderingRules(worlds()).streams();
     }
 
     @Test
@@ -232,41 +232,41 @@ public abstract class CollectiveConformance {
         assumeFalse(
                 provider().capabilities().limits().contains(Capabilities.Limit.ORDERED_GROUPS),
                 "the limit ORDERED_GROUPS is declared");
-        worlds().play("twins", Script.alternating(), Groups::twins);
+        worlds().run("twins", TestSequence.alternating(), GroupScenarios::concurrentGroups);
     }
 
     @Test
     @DisplayName("Rule 18: a call that cannot complete throws at its deadline")
     final void rule18Timeout() {
         assumeWaitsCanBeEnded();
-        new Failures(worlds()).timeout();
+        new FailureRules(worlds()).timeout();
     }
 
     @Test
     @DisplayName("Rule 19: after a throw, the buffers are the caller's alone")
     final void rule19AbandonedCall() {
         assumeWaitsCanBeEnded();
-        new Failures(worlds()).abandonedCall();
+        new FailureRules(worlds()).abandonedCall();
     }
 
     @Test
     @DisplayName("Rule 20: an abort ends a wait")
     final void rule20Abort() {
         assumeWaitsCanBeEnded();
-        new Failures(worlds()).abort();
+        new FailureRules(worlds()).abort();
     }
 
     @Test
     @DisplayName("Rule 20: an interrupt ends a wait")
     final void rule20Interrupt() {
         assumeWaitsCanBeEnded();
-        new Failures(worlds()).interrupt();
+        new FailureRules(worlds()).interrupt();
     }
 
     @Test
     @DisplayName("Rule 21: closing neither waits for peers nor disturbs them")
     final void rule21Close() {
-        new Failures(worlds()).close();
+        new FailureRules(worlds()).close();
     }
 
     @Test
@@ -274,7 +274,7 @@ public abstract class CollectiveConformance {
     final void rule22RankOrder() {
         assumeDeclared(Property.RANK_ORDER);
         assumeSums(DataType.FP32, DataType.FP64);
-        worlds().play("rank order", Script.cancelling(), Groups::world, Groups::shuffled);
+        worlds().run("rank order", TestSequence.cancelling(), GroupScenarios::world, GroupScenarios::shuffled);
     }
 
     @Test
@@ -282,24 +282,24 @@ public abstract class CollectiveConformance {
     final void rule23Fp32Accumulation() {
         assumeDeclared(Property.FP32_ACCUMULATION);
         assumeSums(DataType.FP16, DataType.BF16);
-        worlds().play("accumulation", Script.absorbing(), Groups::world);
+        worlds().run("accumulation", TestSequence.absorbing(), GroupScenarios::world);
     }
 
     @Test
     @DisplayName("Rule 24: MISMATCH_DETECTION makes every member throw")
     final void rule24Mismatch() {
-        Worlds worlds = worlds();
+        TestWorlds worlds = worlds();
         assumeTrue(
-                worlds.groupsPromise(Property.MISMATCH_DETECTION),
+                worlds.groupsDeclare(Property.MISMATCH_DETECTION),
                 "MISMATCH_DETECTION is not declared, and calls are not checked");
-        new Mismatches(worlds).check();
+        new MismatchRules(worlds).check();
     }
 
     @Test
     @DisplayName("Rule 25: DEATH_DETECTION reports an abort or a close at once")
     final void rule25Departure() {
         assumeDeclared(Property.DEATH_DETECTION);
-        new Failures(worlds()).departure();
+        new FailureRules(worlds()).departure();
     }
 
     @Test
@@ -307,17 +307,17 @@ public abstract class CollectiveConformance {
     final void rule25EndOfMessages() {
         assumeDeclared(Property.DEATH_DETECTION);
         assumeMessages();
-        new Failures(worlds()).endOfMessages();
+        new FailureRules(worlds()).endOfMessages();
     }
 
-    private void cover(Form... forms) {
-        worlds().play(forms[0].name(), Script.covering(forms), Groups::world, Groups::shuffled);
+    private void cover(CallForm... forms) {
+        worlds().run(forms[0].name(), TestSequence.covering(forms), GroupScenarios::world, GroupScenarios::shuffled);
     }
 
-    final Worlds worlds() {
+    final TestWorlds worlds() {
         CollectiveProvider provider = provider();
         assumeAvailable(provider);
-        return new Worlds(requireNonNull(venue), checkedWorldSizes(), provider, this::options);
+        return new TestWorlds(requireNonNull(worldLauncher), checkedWorldSizes(), provider, this::options);
     }
 
     private void assumeAvailable(CollectiveProvider provider) {

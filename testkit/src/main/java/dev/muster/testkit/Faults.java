@@ -7,9 +7,9 @@ import dev.muster.memory.Device;
 import dev.muster.provider.RankContext;
 import dev.muster.testkit.internal.fault.DelayedDevice;
 import dev.muster.testkit.internal.fault.Delays;
-import dev.muster.testkit.internal.fault.Fate;
 import dev.muster.testkit.internal.fault.FaultyCollective;
-import dev.muster.testkit.internal.fault.Mishap;
+import dev.muster.testkit.internal.fault.InjectedFault;
+import dev.muster.testkit.internal.fault.RankFaultState;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -30,11 +30,11 @@ import java.util.function.Supplier;
  */
 public final class Faults implements Interceptor {
     private final Delays delays;
-    private final Map<Mishap.Place, Mishap> mishaps;
+    private final Map<InjectedFault.CallId, InjectedFault> faults;
 
-    private Faults(Delays delays, Map<Mishap.Place, Mishap> mishaps) {
+    private Faults(Delays delays, Map<InjectedFault.CallId, InjectedFault> faults) {
         this.delays = delays;
-        this.mishaps = Map.copyOf(mishaps);
+        this.faults = Map.copyOf(faults);
     }
 
     /** Returns no faults, to add to. */
@@ -47,7 +47,7 @@ public final class Faults implements Interceptor {
      * rank's groups and streams the same pauses in every run.
      */
     public Faults delay(long seed, Duration longest) {
-        return new Faults(new Delays(seed, checkPositive(longest)), mishaps);
+        return new Faults(new Delays(seed, checkPositive(longest)), faults);
     }
 
     /**
@@ -56,7 +56,7 @@ public final class Faults implements Interceptor {
      * that has not failed yet.
      */
     public Faults kill(int rank, long call) {
-        return with(new Mishap.Place(rank, call), new Mishap.Death(() -> new Killed(rank, call)));
+        return with(new InjectedFault.CallId(rank, call), new InjectedFault.Death(() -> new Killed(rank, call)));
     }
 
     /**
@@ -64,12 +64,12 @@ public final class Faults implements Interceptor {
      * to have failed, as it has when the peers have timed out.
      */
     public Faults stall(int rank, long call, Duration length) {
-        return with(new Mishap.Place(rank, call), new Mishap.Stall(checkPositive(length)));
+        return with(new InjectedFault.CallId(rank, call), new InjectedFault.Stall(checkPositive(length)));
     }
 
-    private Faults with(Mishap.Place place, Mishap mishap) {
-        Map<Mishap.Place, Mishap> more = new HashMap<>(mishaps);
-        if (more.put(place, mishap) != null) {
+    private Faults with(InjectedFault.CallId place, InjectedFault fault) {
+        Map<InjectedFault.CallId, InjectedFault> more = new HashMap<>(faults);
+        if (more.put(place, fault) != null) {
             throw new IllegalArgumentException(
                     "rank " + place.rank() + " already has a fault at call " + place.call() + "; choose another call");
         }
@@ -91,21 +91,21 @@ public final class Faults implements Interceptor {
     @Override
     public <T> T form(Membership group, Supplier<T> formation) {
         int size = group.owner().worldSize();
-        for (Mishap.Place place : mishaps.keySet()) {
+        for (InjectedFault.CallId place : faults.keySet()) {
             if (place.rank() >= size) {
                 throw new IllegalArgumentException(
                         "a fault is set for rank " + place.rank() + ", but the world's ranks are 0 to " + (size - 1));
             }
         }
-        Fate fate = Fate.of(group.owner());
-        fate.entrustTo(this);
-        fate.checkAlive();
+        RankFaultState faultState = RankFaultState.of(group.owner());
+        faultState.claim(this);
+        faultState.checkAlive();
         return formation.get();
     }
 
     @Override
     public Collective wrap(Membership group, Capabilities capabilities, Collective backend) {
-        return FaultyCollective.around(backend, group, delays, mishaps);
+        return FaultyCollective.around(backend, group, delays, faults);
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.muster.testkit;
 
 import dev.muster.collective.Capabilities.Property;
-import dev.muster.testkit.internal.Failures;
+import dev.muster.testkit.internal.FailureRules;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * <p>The methods declared here run in the test's JVM, which never asks for the provider and so loads none of its
  * libraries. Tests and lifecycle methods that the subclass adds run there too, and only there.
  */
-@ExtendWith(CrewExtension.class)
+@ExtendWith(ProcessConformanceExtension.class)
 @SuppressWarnings("exports") // Only JUnit needs the extension.
 public abstract class ProcessConformance extends CollectiveConformance {
     /** For subclasses. */
@@ -56,6 +56,6 @@ public abstract class ProcessConformance extends CollectiveConformance {
     @DisplayName("Rule 25: DEATH_DETECTION reports a process that was killed")
     final void rule25Death() {
         assumeDeclared(Property.DEATH_DETECTION);
-        new Failures(worlds()).death();
+        new FailureRules(worlds()).death();
     }
 }

@@ -6,8 +6,8 @@ import dev.muster.Rank;
 import dev.muster.RankFailedException;
 import dev.muster.Simulation;
 import dev.muster.internal.access.Ranks;
-import dev.muster.testkit.internal.fault.Fate;
-import dev.muster.testkit.internal.watch.Watch;
+import dev.muster.testkit.internal.deadlock.DeadlockDetector;
+import dev.muster.testkit.internal.fault.RankFaultState;
 import java.lang.reflect.Method;
 import java.net.URISyntaxException;
 import java.net.URL;
@@ -50,10 +50,10 @@ final class RankExtension implements InvocationInterceptor, ParameterResolver {
         invocation.skip();
         RankTest annotation = AnnotationSupport.findAnnotation(test.getExecutable(), RankTest.class)
                 .orElseThrow();
-        Watch watch = new Watch();
+        DeadlockDetector detector = new DeadlockDetector();
         JoinOptions.Builder options = JoinOptions.builder().timeout(TIMEOUT);
         if (annotation.detectDeadlocks()) {
-            options.provider(watch);
+            options.provider(detector);
         }
         if (!annotation.options().isEmpty()) {
             addOptions(annotation.options(), context, options);
@@ -61,7 +61,7 @@ final class RankExtension implements InvocationInterceptor, ParameterResolver {
         Simulation simulation = simulation(annotation, test.getTargetClass()).with(options.build());
         try {
             if (annotation.detectDeadlocks()) {
-                watch.run(simulation, rank -> invoke(test, rank));
+                detector.run(simulation, rank -> invoke(test, rank));
             } else {
                 simulation.run(rank -> invoke(test, rank));
             }
@@ -81,11 +81,11 @@ final class RankExtension implements InvocationInterceptor, ParameterResolver {
                 arguments[i] = rank;
             }
         }
-        Fate fate = Fate.of(Ranks.context(rank));
+        RankFaultState faultState = RankFaultState.of(Ranks.context(rank));
         try {
             ReflectionSupport.invokeMethod(method, test.getTarget().orElseThrow(), arguments);
         } catch (Throwable e) {
-            if (!fate.isKilled()) {
+            if (!faultState.isKilled()) {
                 throw e;
             }
         }

@@ -1,6 +1,6 @@
 package dev.muster.testkit;
 
-import static dev.muster.testkit.Outcomes.thrownBy;
+import static dev.muster.testkit.FailingTests.thrownBy;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -112,7 +112,7 @@ class DeadlockTest {
     void noAlarmWhileAStreamCanBreakTheCycle(Rank rank) {
         breakCycle(rank, group -> {
             DeviceStream stream = rank.newStream();
-            stream.enqueue(DeadlockTest::dawdle);
+            stream.enqueue(DeadlockTest::sleepPastDetection);
             group.on(stream).barrier();
         });
     }
@@ -126,7 +126,7 @@ class DeadlockTest {
 
     @RankTest(ranks = 2)
     void noAlarmWhileASleepingVirtualThreadCan(Rank rank) {
-        breakCycleOn(rank, Thread::startVirtualThread, DeadlockTest::dawdle);
+        breakCycleOn(rank, Thread::startVirtualThread, DeadlockTest::sleepPastDetection);
     }
 
     @RankTest(ranks = 2)
@@ -142,7 +142,7 @@ class DeadlockTest {
     @RankTest(ranks = 2)
     @Tag("thorough")
     void noAlarmWhileAHelperThreadCan(Rank rank) {
-        breakCycleOn(rank, Thread.ofPlatform()::start, DeadlockTest::dawdle);
+        breakCycleOn(rank, Thread.ofPlatform()::start, DeadlockTest::sleepPastDetection);
     }
 
     @RankTest(ranks = 2)
@@ -194,7 +194,7 @@ class DeadlockTest {
         assertThat(value).containsExactly(1);
     }
 
-    private static void dawdle() {
+    private static void sleepPastDetection() {
         for (long start = System.nanoTime(); System.nanoTime() - start < LATE.toNanos(); ) {
             LockSupport.parkNanos(LATE.toNanos());
         }
@@ -236,11 +236,11 @@ class DeadlockTest {
             }
         }
 
-        void lenient(JoinOptions.Builder options) {
-            options.backend(new Lenient());
+        void buffering(JoinOptions.Builder options) {
+            options.backend(new BufferingProvider());
         }
 
-        @RankTest(ranks = 2, options = "lenient")
+        @RankTest(ranks = 2, options = "buffering")
         void sendsFirst(Rank rank) {
             rank.world().send(Buffer.wrap(new int[1]), 1 - rank.worldRank());
             rank.world().receive(Buffer.wrap(new int[1]), 1 - rank.worldRank());
@@ -254,16 +254,16 @@ class DeadlockTest {
             }
         }
 
-        @RankTest(ranks = 2, options = "lenient")
+        @RankTest(ranks = 2, options = "buffering")
         void returnsUnseen(Rank rank) {
             returns(rank);
         }
 
-        void hasty(JoinOptions.Builder options) {
+        void shortTimeout(JoinOptions.Builder options) {
             options.timeout(Duration.ofSeconds(3));
         }
 
-        @RankTest(ranks = 2, options = "hasty")
+        @RankTest(ranks = 2, options = "shortTimeout")
         void sleeps(Rank rank) throws InterruptedException {
             Communicator world = rank.world();
             if (rank.worldRank() == 0) {

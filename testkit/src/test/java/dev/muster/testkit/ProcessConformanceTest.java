@@ -65,7 +65,7 @@ class ProcessConformanceTest {
         @Override
         protected CollectiveProvider provider() {
             System.out.println("says " + System.getenv("GREETING"));
-            return new WrappingProvider("hasty", "cpu", MemoryKind.HOST) {
+            return new WrappingProvider("shortTimeout", "cpu", MemoryKind.HOST) {
                 @Override
                 protected boolean keeps(Property property) {
                     return property != Property.RANK_ORDER;

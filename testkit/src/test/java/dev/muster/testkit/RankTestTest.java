@@ -1,6 +1,6 @@
 package dev.muster.testkit;
 
-import static dev.muster.testkit.Outcomes.thrownBy;
+import static dev.muster.testkit.FailingTests.thrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;

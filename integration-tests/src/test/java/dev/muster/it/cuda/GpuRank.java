@@ -11,10 +11,10 @@ import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.ReduceOp;
-import dev.muster.testkit.internal.Form;
-import dev.muster.testkit.internal.Groups;
-import dev.muster.testkit.internal.Script;
+import dev.muster.testkit.internal.CallForm;
+import dev.muster.testkit.internal.GroupScenarios;
 import dev.muster.testkit.internal.Seeds;
+import dev.muster.testkit.internal.TestSequence;
 import java.util.List;
 import java.util.Set;
 
@@ -47,11 +47,11 @@ final class GpuRank {
     }
 
     private static void lend(Rank rank, long seed) {
-        Groups.registered(rank, CUDA, Script.covering(Form.values()), seed);
-        Groups.registered(rank, CUDA, Script.inPlace(), seed);
-        Groups.registered(rank, CUDA, Script.mixedMemory(), seed);
-        Groups.registered(rank, CUDA, Script.cancelling(), seed);
-        Groups.registered(rank, CUDA, Script.sweep(2048, _ -> Set.of()), seed);
+        GroupScenarios.registered(rank, CUDA, TestSequence.covering(CallForm.values()), seed);
+        GroupScenarios.registered(rank, CUDA, TestSequence.inPlace(), seed);
+        GroupScenarios.registered(rank, CUDA, TestSequence.mixedMemory(), seed);
+        GroupScenarios.registered(rank, CUDA, TestSequence.cancelling(), seed);
+        GroupScenarios.registered(rank, CUDA, TestSequence.sweep(2048, _ -> Set.of()), seed);
     }
 
     private static void hosts(Rank rank) {

@@ -12,8 +12,8 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Setting;
-import dev.muster.testkit.internal.Groups;
-import dev.muster.testkit.internal.Script;
+import dev.muster.testkit.internal.GroupScenarios;
+import dev.muster.testkit.internal.TestSequence;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -114,7 +114,7 @@ class OrderingTest {
     private Set<String> racesOfRandomCalls(WeakMemory memory, int calls) throws ReflectiveOperationException {
         simulation(memory).run(rank -> {
             Communicator world = new Processor(memory, rank.worldRank()).formWorld(rank);
-            Groups.play(rank, world, Script.random(calls, 64 << 10), 1);
+            GroupScenarios.run(rank, world, TestSequence.random(calls, 64 << 10), 1);
         });
         return memory.races();
     }

@@ -2,8 +2,8 @@ package dev.muster.it.soak;
 
 import dev.muster.Communicator;
 import dev.muster.Rank;
-import dev.muster.testkit.internal.Groups;
-import dev.muster.testkit.internal.Script;
+import dev.muster.testkit.internal.GroupScenarios;
+import dev.muster.testkit.internal.TestSequence;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -52,7 +52,7 @@ final class Programme {
         enter(Phase.FORMING);
         Communicator group = bout.inWorld() ? rank.world() : rank.group("soak", bout.members());
         enter(group.size() == 2 ? Phase.CALLING_IN_PAIR : Phase.CALLING);
-        Groups.play(rank, group, Script.random(bout.calls(), bout.largestBytes()), bout.seed());
+        GroupScenarios.run(rank, group, TestSequence.random(bout.calls(), bout.largestBytes()), bout.seed());
         new Interlude(rank, group, scoreboard, bout.seed()).play();
         operationsLed += group.rank() == 0 ? bout.operations() : 0;
         if (bout.closes()) {

@@ -40,6 +40,6 @@ public final class Seeds {
 
     /** Returns a seed for one use of a run's seed, unrelated to those for other uses. */
     static long derive(long seed, int use) {
-        return Data.scramble(Data.scramble(seed) + use);
+        return SourceData.scramble(SourceData.scramble(seed) + use);
     }
 }

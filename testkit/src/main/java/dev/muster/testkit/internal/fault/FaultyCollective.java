@@ -5,48 +5,52 @@ import dev.muster.collective.Call;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Interceptor.Membership;
-import dev.muster.testkit.internal.SurroundingCollective;
+import dev.muster.testkit.internal.InterceptingCollective;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 
 /** Delays, stalls or kills a member before its calls. */
-public final class FaultyCollective extends SurroundingCollective {
+public final class FaultyCollective extends InterceptingCollective {
     private static final long SLICE_NANOS = 5_000_000;
 
-    private final Fate fate;
+    private final RankFaultState faultState;
     private final LongSupplier pauses;
-    private final Map<Mishap.Place, Mishap> mishaps;
+    private final Map<InjectedFault.CallId, InjectedFault> faults;
 
     /** A backend is aborted once at most, and never after it has closed; but both a death and Muster abort it. */
-    private boolean over;
+    private boolean ended;
 
-    private FaultyCollective(Collective backend, Fate fate, LongSupplier pauses, Map<Mishap.Place, Mishap> mishaps) {
+    private FaultyCollective(
+            Collective backend,
+            RankFaultState faultState,
+            LongSupplier pauses,
+            Map<InjectedFault.CallId, InjectedFault> faults) {
         super(backend);
-        this.fate = fate;
+        this.faultState = faultState;
         this.pauses = pauses;
-        this.mishaps = mishaps;
+        this.faults = faults;
     }
 
     public static Collective around(
-            Collective backend, Membership group, Delays delays, Map<Mishap.Place, Mishap> mishaps) {
-        Fate fate = Fate.of(group.owner());
+            Collective backend, Membership group, Delays delays, Map<InjectedFault.CallId, InjectedFault> faults) {
+        RankFaultState faultState = RankFaultState.of(group.owner());
         LongSupplier pauses = delays.series(group.owner().worldRank(), "group " + group.name());
-        Collective faulty = new FaultyCollective(backend, fate, pauses, mishaps);
-        fate.add(faulty);
+        Collective faulty = new FaultyCollective(backend, faultState, pauses, faults);
+        faultState.add(faulty);
         return faulty;
     }
 
     @Override
-    protected void surround(Call call, Batch batch, Runnable operation) {
+    protected void intercept(Call call, Batch batch, Runnable operation) {
         hold(call, pauses.getAsLong());
-        switch (mishaps.get(fate.nextCall())) {
+        switch (faults.get(faultState.nextCall())) {
             case null -> {}
-            case Mishap.Stall stall -> hold(call, TimeUnit.NANOSECONDS.convert(stall.length()));
-            case Mishap.Death death -> fate.kill(death);
+            case InjectedFault.Stall stall -> hold(call, TimeUnit.NANOSECONDS.convert(stall.length()));
+            case InjectedFault.Death death -> faultState.kill(death);
         }
-        fate.checkAlive();
+        faultState.checkAlive();
         operation.run();
     }
 
@@ -70,16 +74,16 @@ public final class FaultyCollective extends SurroundingCollective {
 
     @Override
     public synchronized void abort(CommunicationException cause) {
-        if (!over) {
-            over = true;
+        if (!ended) {
+            ended = true;
             super.abort(cause);
         }
     }
 
     @Override
     public synchronized void close() {
-        over = true;
-        fate.remove(this);
+        ended = true;
+        faultState.remove(this);
         super.close();
     }
 }

@@ -1,0 +1,5 @@
+/** Finds the deadlocks of a simulation. */
+@NullMarked
+package dev.muster.testkit.internal.deadlock;
+
+import org.jspecify.annotations.NullMarked;
