@@ -8,7 +8,6 @@ import dev.muster.cli.internal.launch.ClassPathOption;
 import dev.muster.cli.internal.launch.Failure;
 import dev.muster.cli.internal.launch.Invocation;
 import dev.muster.cli.internal.launch.RunCommand;
-import dev.muster.cli.internal.launch.VectorModule;
 import dev.muster.cli.internal.plan.PlanCommand;
 import dev.muster.cli.internal.rehearse.RehearseCommand;
 import java.io.FileDescriptor;
@@ -63,7 +62,6 @@ public final class Main implements Invocation {
     public static void main(String[] args) {
         var out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
         var err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, StandardCharsets.UTF_8);
-        VectorModule.loadIfAllowed(err);
         System.exit(run(System.getenv(), out, err, args));
     }
 

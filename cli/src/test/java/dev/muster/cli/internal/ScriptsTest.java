@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The scripts in a checkout whose path has a space, with stand-ins for JDKs: their java prints its arguments. */
 class ScriptsTest {
     private static final Path ROOT = Path.of(System.getProperty("muster.root"));
-    private static final String VECTORS = "--add-exports=java.base/jdk.internal.module=ALL-UNNAMED";
+    private static final String VECTORS = "--add-modules=jdk.incubator.vector";
 
     @TempDir
     Path directory;

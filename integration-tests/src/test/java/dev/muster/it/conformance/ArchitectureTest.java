@@ -141,7 +141,7 @@ class ArchitectureTest {
                 .areDeclaredInClassesThat(not(resideInAPackage("..internal.bindings")))
                 // Stateless kernels, each defined at first use: like the JVM's own classes, nothing a world can see.
                 .and()
-                .doNotHaveFullName("dev.muster.cpu.internal.reduce.Kernels.DEFINED")
+                .doNotHaveFullName("dev.muster.cpu.internal.reduce.KernelCache.DEFINED")
                 .should()
                 .beFinal()
                 .andShould()
@@ -158,7 +158,7 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 // Its map holds classes, each defined at first use, and no data.
-                .doNotHaveFullyQualifiedName("dev.muster.cpu.internal.scan.VectorArithmetic")
+                .doNotHaveFullyQualifiedName("dev.muster.cpu.internal.scan.VectorMatrixOperations")
                 // The primary context of a GPU is the process's: a free in it waits for the kernels of every world.
                 .and()
                 .doNotHaveFullyQualifiedName("dev.muster.internal.cuda.SharedGpu")

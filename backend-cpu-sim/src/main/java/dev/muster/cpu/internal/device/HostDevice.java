@@ -17,7 +17,7 @@ final class HostDevice implements Device {
     private static final Duration GRACE = Duration.ofSeconds(5);
 
     private final SharedMemory memory;
-    private final HostArithmetic arithmetic = new HostArithmetic();
+    private final HostOperations arithmetic = new HostOperations();
     private final int rank;
     private final List<HostStream> streams = new ArrayList<>();
     private long lastHandle;

@@ -103,7 +103,7 @@ final class HostStream implements DeviceStream {
 
     @Override
     public void copy(Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count) {
-        HostArithmetic.checkCopy(source, sourceOffset, destination, destinationOffset, count);
+        HostOperations.checkCopy(source, sourceOffset, destination, destinationOffset, count);
         enqueueUsing(
                 source, destination, () -> local.copy(source, sourceOffset, destination, destinationOffset, count));
     }
@@ -117,7 +117,7 @@ final class HostStream implements DeviceStream {
             long destinationOffset,
             long count,
             ReduceOp op) {
-        HostArithmetic.checkReduce(source, sourceOffset, parts, destination, destinationOffset, count);
+        HostOperations.checkReduce(source, sourceOffset, parts, destination, destinationOffset, count);
         enqueueUsing(
                 source,
                 destination,

@@ -15,9 +15,7 @@ import java.lang.foreign.MemorySegment;
 public interface Reducer {
     /** Returns the fastest reducer that this JVM can run. It holds no scratch memory until it needs some. */
     static Reducer create() {
-        return VectorSupport.obstacle().isEmpty()
-                ? new VectorReducer(VectorReducer.FIRST_SCALAR_CALLS)
-                : new ScalarReducer();
+        return VectorSupport.obstacle().isEmpty() ? new VectorReducer() : new ScalarReducer();
     }
 
     /** Says what {@link #create} gives and, if that is scalar code, why and what would help. */

@@ -11,7 +11,7 @@ final class ScalarReducer implements Reducer {
     /** Up to this, one element at a time measured faster, as long as that code sees mapped segments only. */
     private static final int FEW = 8;
 
-    private final Pair pair = new Pair(this);
+    private final PairAdapter pair = new PairAdapter(this);
     private @Nullable FloatAccumulator floats;
     private @Nullable DoubleAccumulator doubles;
     private @Nullable IntegerAccumulator integers;

@@ -1,11 +1,11 @@
 package dev.muster.cpu.internal.reduce;
 
-import static dev.muster.cpu.internal.reduce.Placement.LEFT;
-import static dev.muster.cpu.internal.reduce.Placement.RESULT;
-import static dev.muster.cpu.internal.reduce.Placement.RIGHT;
-import static dev.muster.cpu.internal.reduce.Placement.bit;
+import static dev.muster.cpu.internal.reduce.HeapOperands.LEFT;
+import static dev.muster.cpu.internal.reduce.HeapOperands.RESULT;
+import static dev.muster.cpu.internal.reduce.HeapOperands.RIGHT;
+import static dev.muster.cpu.internal.reduce.HeapOperands.bit;
 
-import dev.muster.cpu.internal.reduce.Step.Role;
+import dev.muster.cpu.internal.reduce.KernelSpec.Role;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.lang.foreign.MemorySegment;
@@ -21,21 +21,12 @@ final class VectorReducer implements Reducer {
     /** Up to this, a loop that checks every access measured faster than setting up one that need not. */
     static final int BRIEF_BYTES = 256;
 
-    /** Starting the Vector API measured over 0.1 s, which a job of a few small reductions need not spend. */
-    static final int FIRST_SCALAR_CALLS = 8;
-
-    private static final long LEFT_DETOUR = Scratch.BLOCK_BYTES;
-    private static final long RIGHT_DETOUR = 2L * Scratch.BLOCK_BYTES;
+    private static final long LEFT_DETOUR = KernelScratch.BLOCK_BYTES;
+    private static final long RIGHT_DETOUR = 2L * KernelScratch.BLOCK_BYTES;
 
     private final ScalarReducer scalar = new ScalarReducer();
-    private final Scratch scratch = new Scratch();
-    private final Pair pair = new Pair(this);
-    private int scalarCallsLeft;
-
-    /** The first {@code scalarCalls} reductions, if small, go to the scalar code. */
-    VectorReducer(int scalarCalls) {
-        scalarCallsLeft = scalarCalls;
-    }
+    private final KernelScratch scratch = new KernelScratch();
+    private final PairAdapter pair = new PairAdapter(this);
 
     @Override
     public void reduce(
@@ -47,7 +38,7 @@ final class VectorReducer implements Reducer {
             MemorySegment destination,
             long destinationByteOffset,
             long count) {
-        if (parts == 1 || !hasKernels(type, op) || putsOffKernels(count * type.bytes())) {
+        if (parts == 1 || !hasKernels(type, op)) {
             scalar.reduce(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset, count);
             return;
         }
@@ -65,9 +56,9 @@ final class VectorReducer implements Reducer {
                     bytes);
             return;
         }
-        long vectorBytes = bytes & -Kernel.GRANULE_BYTES;
-        for (long at = 0; at < vectorBytes; at += Scratch.BLOCK_BYTES) {
-            int block = (int) Math.min(Scratch.BLOCK_BYTES, vectorBytes - at);
+        long vectorBytes = bytes & -ReduceKernel.GRANULE_BYTES;
+        for (long at = 0; at < vectorBytes; at += KernelScratch.BLOCK_BYTES) {
+            int block = (int) Math.min(KernelScratch.BLOCK_BYTES, vectorBytes - at);
             foldBlock(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset + at, at, block);
         }
         if (vectorBytes < bytes) {
@@ -95,17 +86,11 @@ final class VectorReducer implements Reducer {
             MemorySegment result,
             long resultAt,
             long bytes) {
-        if (scalarCallsLeft == 0 && hasKernels(type, op) && isDirect(type, left, right, result)) {
+        if (hasKernels(type, op) && isDirect(type, left, right, result)) {
             combine(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
         } else {
             pair.reduce(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
         }
-    }
-
-    private boolean putsOffKernels(long bytes) {
-        boolean putsOff = scalarCallsLeft > 0 && bytes <= DIRECT_BLOCK_BYTES;
-        scalarCallsLeft = putsOff ? scalarCallsLeft - 1 : 0;
-        return putsOff;
     }
 
     /** Processors have no vector division of integers. */
@@ -114,7 +99,7 @@ final class VectorReducer implements Reducer {
     }
 
     private static boolean isDirect(DataType type, MemorySegment left, MemorySegment right, MemorySegment result) {
-        return Placement.suits(type, left) && Placement.suits(type, right) && Placement.suits(type, result);
+        return HeapOperands.suits(type, left) && HeapOperands.suits(type, right) && HeapOperands.suits(type, result);
     }
 
     /** Reduces two parts that the kernels can reach, in one step. */
@@ -130,14 +115,14 @@ final class VectorReducer implements Reducer {
             long bytes) {
         int placement = bit(LEFT, left) | bit(RIGHT, right) | bit(RESULT, result);
         if (type == DataType.FP32 && bytes <= BRIEF_BYTES) {
-            Kernels.of(type, op, Role.BRIEF, placement)
+            KernelCache.of(type, op, Role.BRIEF, placement)
                     .combine(left, leftAt, right, rightAt, result, resultAt, (int) bytes, 2, scratch);
             return;
         }
-        long vectorBytes = bytes & -Kernel.GRANULE_BYTES;
+        long vectorBytes = bytes & -ReduceKernel.GRANULE_BYTES;
         for (long at = 0; at != vectorBytes; ) {
             int block = (int) Math.min(DIRECT_BLOCK_BYTES, vectorBytes - at);
-            Kernels.of(type, op, Role.ONLY, placement)
+            KernelCache.of(type, op, Role.ONLY, placement)
                     .combine(left, leftAt + at, right, rightAt + at, result, resultAt + at, block, 2, scratch);
             at += block;
         }
@@ -158,18 +143,18 @@ final class VectorReducer implements Reducer {
             long destinationAt,
             long at,
             int bytes) {
-        boolean detours = !Placement.suits(type, destination);
+        boolean detours = !HeapOperands.suits(type, destination);
         MemorySegment result = detours ? scratch.detour() : destination;
         long resultAt = detours ? 0 : destinationAt;
         MemorySegment left = reach(type, sources[0], offsets[0] + at, LEFT_DETOUR, bytes);
-        long leftAt = Placement.suits(type, sources[0]) ? offsets[0] + at : LEFT_DETOUR;
+        long leftAt = HeapOperands.suits(type, sources[0]) ? offsets[0] + at : LEFT_DETOUR;
         for (int part = 1; part < parts; part++) {
             MemorySegment right = reach(type, sources[part], offsets[part] + at, RIGHT_DETOUR, bytes);
-            long rightAt = Placement.suits(type, sources[part]) ? offsets[part] + at : RIGHT_DETOUR;
+            long rightAt = HeapOperands.suits(type, sources[part]) ? offsets[part] + at : RIGHT_DETOUR;
             boolean first = part == 1;
             boolean last = part == parts - 1;
             int placement = (first ? bit(LEFT, left) : 0) | bit(RIGHT, right) | (last ? bit(RESULT, result) : 0);
-            Kernels.of(type, op, Role.of(first, last), placement)
+            KernelCache.of(type, op, Role.of(first, last), placement)
                     .combine(left, leftAt, right, rightAt, result, resultAt, bytes, parts, scratch);
         }
         if (detours) {
@@ -178,7 +163,7 @@ final class VectorReducer implements Reducer {
     }
 
     private MemorySegment reach(DataType type, MemorySegment source, long at, long detourAt, int bytes) {
-        if (Placement.suits(type, source)) {
+        if (HeapOperands.suits(type, source)) {
             return source;
         }
         MemorySegment.copy(source, at, scratch.detour(), detourAt, bytes);

@@ -29,21 +29,11 @@ public final class VectorSupport {
 
     /** Returns the size of the widest vectors that kernels use. It links only if there is no obstacle. */
     static int vectorBytes() {
-        return Math.min(Kernel.GRANULE_BYTES, VectorShape.preferredShape().vectorBitSize() / Byte.SIZE);
-    }
-
-    /** Asks for a class and not the boot layer, since a launcher may have loaded the module into a later one. */
-    private static boolean isPresent() {
-        try {
-            var _ = Class.forName(MODULE + ".Vector", false, ClassLoader.getPlatformClassLoader());
-            return true;
-        } catch (ClassNotFoundException _) {
-            return false;
-        }
+        return Math.min(ReduceKernel.GRANULE_BYTES, VectorShape.preferredShape().vectorBitSize() / Byte.SIZE);
     }
 
     private static Optional<String> findObstacle() {
-        if (!isPresent()) {
+        if (ModuleLayer.boot().findModule(MODULE).isEmpty()) {
             return Optional.of("the Vector API is absent; start java with --add-modules " + MODULE);
         }
         // Without its optimising compiler HotSpot runs the Vector API far slower than scalar code.
@@ -51,7 +41,7 @@ public final class VectorSupport {
         if (mode.contains("emulated-client") || mode.contains("interpreted mode")) {
             return Optional.of("the optimising compiler is off; start java without -Xint and -XX:TieredStopAtLevel");
         }
-        if (!Kernels.hasTemplate()) {
+        if (!KernelCache.hasTemplate()) {
             return Optional.of("the class loader does not show class files; load Muster from its jars");
         }
         return Optional.empty();

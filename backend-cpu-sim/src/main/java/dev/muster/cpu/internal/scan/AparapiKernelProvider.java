@@ -40,7 +40,7 @@ public final class AparapiKernelProvider implements ScanKernelProvider {
         getClass().getModule().addReads(aparapi).addOpens(getClass().getPackageName(), aparapi);
         int threads = rank.settings().get(THREADS).orElseGet(Runtime.getRuntime()::availableProcessors);
         String device = rank.settings().get(DEVICE).orElse(null);
-        return new AparapiKernel(new AparapiRuntime(true, device, threads), AparapiKernel.BLOCK_ELEMENTS);
+        return new AparapiScanKernel(new AparapiRuntime(true, device, threads), AparapiScanKernel.BLOCK_ELEMENTS);
     }
 
     private Optional<Module> aparapi() {

@@ -15,13 +15,13 @@ import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** Starts, runs and ends a {@link LaneKernel}, and keeps Aparapi's start-up from disturbing the program. */
+/** Starts, runs and ends a {@link AparapiLaneKernel}, and keeps Aparapi's start-up from disturbing the program. */
 final class AparapiRuntime implements AutoCloseable {
     /** OpenCL may compile a kernel again for each size of work group, so there is only this one. */
     private static final int WORK_GROUP = 64;
 
     private final OpenClDevices devices;
-    private final LaneKernel kernel;
+    private final AparapiLaneKernel kernel;
     private final int threads;
 
     /**
@@ -33,10 +33,10 @@ final class AparapiRuntime implements AutoCloseable {
         this.threads = threads;
         // Aparapi's tables of classes, devices and binaries are static and unguarded, and ranks may be threads.
         synchronized (AparapiRuntime.class) {
-            try (DivisionTrap _ = new DivisionTrap()) {
+            try (SigfpeHandlerGuard _ = new SigfpeHandlerGuard()) {
                 devices = new OpenClDevices(startQuietly());
                 List<OpenCLDevice> allowed = choice == null ? devices.all() : List.of(devices.select(choice));
-                kernel = new LaneKernel(openCl ? allowed : List.of());
+                kernel = new AparapiLaneKernel(openCl ? allowed : List.of());
                 // With no heads this only compiles, so that the device is settled before it is reported.
                 execute();
             }
@@ -71,7 +71,7 @@ final class AparapiRuntime implements AutoCloseable {
         }
     }
 
-    LaneKernel kernel() {
+    AparapiLaneKernel kernel() {
         return kernel;
     }
 

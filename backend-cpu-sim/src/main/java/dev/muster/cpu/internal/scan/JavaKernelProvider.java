@@ -24,6 +24,6 @@ public final class JavaKernelProvider implements ScanKernelProvider {
 
     @Override
     public ScanKernel open(RankContext rank) {
-        return new JavaKernel(VectorSupport.obstacle().isEmpty());
+        return new JavaScanKernel(VectorSupport.obstacle().isEmpty());
     }
 }

@@ -31,9 +31,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Holds the scalar and the vector reducer to the same bits: those of {@link PlainReduction}. */
+/** Holds the scalar and the vector reducer to the same bits: those of {@link ReferenceReduction}. */
 class ReducerTest {
-    private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer(0), new VectorReducer(2));
+    private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer());
     private final SplittableRandom random = new SplittableRandom(1);
 
     static Stream<Arguments> everyReduction() {
@@ -44,25 +44,25 @@ class ReducerTest {
     @ParameterizedTest
     @MethodSource("everyReduction")
     void countsAroundVectorsAndBlocks(DataType type, ReduceOp op) {
-        int granule = Kernel.GRANULE_BYTES / type.bytes();
-        int block = Scratch.BLOCK_BYTES / type.bytes();
+        int granule = ReduceKernel.GRANULE_BYTES / type.bytes();
+        int block = KernelScratch.BLOCK_BYTES / type.bytes();
         int directBlock = VectorReducer.DIRECT_BLOCK_BYTES / type.bytes();
         int brief = VectorReducer.BRIEF_BYTES / type.bytes();
         for (int edge : new int[] {
             1, granule / 2, granule, brief, Accumulator.CAPACITY, block, directBlock, directBlock + granule
         }) {
             for (int count = edge - 1; count <= edge + 1; count++) {
-                check(type, op, 2, count, Trial.APART);
+                check(type, op, 2, count, ReductionCase.APART);
             }
         }
-        check(type, op, 4, block + granule + 1, Trial.APART);
+        check(type, op, 4, block + granule + 1, ReductionCase.APART);
     }
 
     @ParameterizedTest
     @MethodSource("everyReduction")
     void theDestinationMayBeAnyPart(DataType type, ReduceOp op) {
         for (int parts : new int[] {1, 2, 3, 5}) {
-            for (int destination = Trial.APART; destination < parts; destination++) {
+            for (int destination = ReductionCase.APART; destination < parts; destination++) {
                 check(type, op, parts, 43, destination);
                 check(type, op, parts, 131, destination);
             }
@@ -72,10 +72,11 @@ class ReducerTest {
     @ParameterizedTest
     @EnumSource
     void averagesAThousandParts(DataType type) {
-        Trial.Elements elements = type.isFloatingPoint()
-                ? (_, _) -> PlainReduction.encode(type, random.nextDouble())
-                : Trial.mixed(type, random);
-        check(new Trial(type, ReduceOp.AVERAGE, 1024, Kernel.GRANULE_BYTES / type.bytes() + 1, 1023, elements));
+        ReductionCase.Elements elements = type.isFloatingPoint()
+                ? (_, _) -> ReferenceReduction.encode(type, random.nextDouble())
+                : ReductionCase.mixed(type, random);
+        check(new ReductionCase(
+                type, ReduceOp.AVERAGE, 1024, ReduceKernel.GRANULE_BYTES / type.bytes() + 1, 1023, elements));
     }
 
     @ParameterizedTest
@@ -83,12 +84,12 @@ class ReducerTest {
     void everyHalfPrecisionPattern(ReduceOp op) {
         for (DataType type : List.of(DataType.FP16, DataType.BF16)) {
             // Each meets a pattern of about its size, so that most results are rounded and many are ties.
-            check(new Trial(
+            check(new ReductionCase(
                     type,
                     op,
                     2,
                     1 << 16,
-                    Trial.APART,
+                    ReductionCase.APART,
                     (part, index) -> part == 0 ? index : index ^ (random.nextInt() & 0x87FF)));
         }
     }
@@ -115,8 +116,8 @@ class ReducerTest {
         long[] parts = Stream.of(inputs.split(" ", -1))
                 .mapToLong(bits -> Long.parseLong(bits, 16))
                 .toArray();
-        assertThat(PlainReduction.reduce(type, op, parts)).as(why).isEqualTo(Long.parseLong(result, 16));
-        check(new Trial(type, op, parts.length, 67, Trial.APART, (part, _) -> parts[part]));
+        assertThat(ReferenceReduction.reduce(type, op, parts)).as(why).isEqualTo(Long.parseLong(result, 16));
+        check(new ReductionCase(type, op, parts.length, 67, ReductionCase.APART, (part, _) -> parts[part]));
     }
 
     @Test
@@ -156,7 +157,7 @@ class ReducerTest {
     void compiledKernelsAllocateNothingAndGiveTheSameBits(DataType type, ReduceOp op, int parts, int bytes)
             throws InterruptedException {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        Reducer reducer = new VectorReducer(0);
+        Reducer reducer = new VectorReducer();
         MemorySegment[] sources = new MemorySegment[parts];
         Arrays.fill(sources, Arena.ofAuto().allocate(bytes));
         long[] offsets = new long[parts];
@@ -175,10 +176,10 @@ class ReducerTest {
     }
 
     private void check(DataType type, ReduceOp op, int parts, int count, int destinationPart) {
-        check(new Trial(type, op, parts, count, destinationPart, Trial.mixed(type, random)));
+        check(new ReductionCase(type, op, parts, count, destinationPart, ReductionCase.mixed(type, random)));
     }
 
-    private void check(Trial trial) {
+    private void check(ReductionCase trial) {
         reducers.forEach(trial::check);
     }
 }

@@ -58,7 +58,8 @@ class VectorSupportTest {
             SplittableRandom random = new SplittableRandom(1);
             for (DataType type : DataType.values()) {
                 for (ReduceOp op : ReduceOp.values()) {
-                    new Trial(type, op, 3, 131, Trial.APART, Trial.mixed(type, random)).check(reducer);
+                    new ReductionCase(type, op, 3, 131, ReductionCase.APART, ReductionCase.mixed(type, random))
+                            .check(reducer);
                 }
             }
             System.out.println(reducer.getClass().getSimpleName());

@@ -32,22 +32,22 @@ class ScanKernelTest {
 
     @Test
     void vectorCode() {
-        check(new JavaKernel(true), "-bit vectors");
+        check(new JavaScanKernel(true), "-bit vectors");
     }
 
     @Test
     void scalarCode() {
-        check(new JavaKernel(false), "scalar");
+        check(new JavaScanKernel(false), "scalar");
     }
 
     @Test
     void aparapiOnItsThreadPool() {
-        check(new AparapiKernel(new AparapiRuntime(false, null, 3), TINY_BLOCK), "thread pool");
+        check(new AparapiScanKernel(new AparapiRuntime(false, null, 3), TINY_BLOCK), "thread pool");
     }
 
     @Test
     void aparapiOnOpenCl() {
-        ScanKernel kernel = new AparapiKernel(new AparapiRuntime(true, null, 1), TINY_BLOCK);
+        ScanKernel kernel = new AparapiScanKernel(new AparapiRuntime(true, null, 1), TINY_BLOCK);
         assumeTrue(
                 Boolean.getBoolean("muster.require.tools")
                         || !OpenCLDevice.listDevices(null).isEmpty(),
@@ -60,8 +60,8 @@ class ScanKernelTest {
             for (int dimension : DIMENSIONS) {
                 for (Form form : Form.values()) {
                     StateShape shape = new StateShape(form, HEADS, dimension);
-                    new Trial(shape, Direction.FORWARD, 5).check(kernel);
-                    new Trial(shape, Direction.REVERSE, dimension < 30 ? 4 : 1).check(kernel);
+                    new ScanCase(shape, Direction.FORWARD, 5).check(kernel);
+                    new ScanCase(shape, Direction.REVERSE, dimension < 30 ? 4 : 1).check(kernel);
                 }
             }
             // Asked last, since Aparapi leaves a device that fails for the next.
@@ -70,7 +70,7 @@ class ScanKernelTest {
     }
 
     /** {@code count} steps from the second on. The states of the others must stay as they were. */
-    private static final class Trial {
+    private static final class ScanCase {
         private final Random random = new Random(4);
         private final StateShape shape;
         private final int count;
@@ -82,7 +82,7 @@ class ScanKernelTest {
         private final float[] expectedLast;
         private final Steps steps;
 
-        Trial(StateShape shape, Direction direction, int count) {
+        ScanCase(StateShape shape, Direction direction, int count) {
             this.shape = shape;
             this.count = count;
             w = noise(STORED * shape.transitionCount(), 1.7 / Math.sqrt(shape.dimension()));

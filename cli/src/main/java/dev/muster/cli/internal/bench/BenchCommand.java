@@ -46,7 +46,7 @@ public final class BenchCommand implements Callable<Integer> {
     private SweepOptions sweepOptions;
 
     @Mixin
-    private MethodOptions methodOptions;
+    private TimingOptions methodOptions;
 
     @Option(
             names = "--lanes",
@@ -68,28 +68,29 @@ public final class BenchCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        Subject subject = Names.subject(operation);
+        BenchOperation subject = ChoiceNames.subject(operation);
         Launch launch = launchOptions.launch();
         MemoryKind kind = launchOptions.kind();
         int size = ranks != null
-                ? Ranges.atLeast("--ranks", ranks, 1)
+                ? NumberArguments.atLeast("--ranks", ranks, 1)
                 : launch.givenWorldSize().orElse(DEFAULT_RANKS);
         NcclTestsFlags.check(spec);
-        if (Ranges.atLeast("-T", timeoutSeconds, 0) > 0) {
+        if (NumberArguments.atLeast("-T", timeoutSeconds, 0) > 0) {
             if (spec.commandLine().getParseResult().hasMatchedOption("--timeout")) {
                 throw Failure.badInput("-T means --timeout; give one of them");
             }
             launch.options().timeout(Duration.ofSeconds(timeoutSeconds));
         }
         launch.check(size);
-        Yali yali = subject == Subject.ALLREDUCE ? Yali.read(Invocation.of(spec)) : Yali.UNSET;
+        YaliVariables yali =
+                subject == BenchOperation.ALLREDUCE ? YaliVariables.read(Invocation.of(spec)) : YaliVariables.UNSET;
         Sweep sweep = sweepOptions.sweep(subject, size, yali);
-        Method method = methodOptions.method(kind);
+        TimingMethod method = methodOptions.method(kind);
         checkSuits(kind, method);
         if (lanes != null) {
             set(launch, "--lanes", Setting.LANES, lanes);
         } else {
-            yali.lanes().ifPresent(count -> set(launch, Yali.LANES, Setting.LANES, count));
+            yali.lanes().ifPresent(count -> set(launch, YaliVariables.LANES, Setting.LANES, count));
         }
         if (laneThreads != null) {
             set(launch, "--lane-threads", Setting.LANE_THREADS, laneThreads);
@@ -99,7 +100,7 @@ public final class BenchCommand implements Callable<Integer> {
         }
         Settings settings = launch.options().build().settings();
         return launch.run(size, (rank, output) -> {
-            Conditions conditions = new Conditions(
+            BenchConditions conditions = new BenchConditions(
                     subject,
                     rank.world(kind).backend(),
                     size,
@@ -107,14 +108,14 @@ public final class BenchCommand implements Callable<Integer> {
                     method,
                     settings.get(Setting.LANES).orElse(0),
                     settings.get(Setting.LANE_THREADS).orElse(0));
-            Report report =
+            BenchReport report =
                     launchOptions.json() ? new JsonReport(conditions, output) : new TextReport(conditions, output);
             new Benchmark(rank, kind, sweep, method, output).run(report);
         });
     }
 
-    private static void checkSuits(MemoryKind kind, Method method) {
-        if (kind != MemoryKind.HOST && (method.touch() || method.memory() == Memory.HEAP)) {
+    private static void checkSuits(MemoryKind kind, TimingMethod method) {
+        if (kind != MemoryKind.HOST && (method.touch() || method.memory() == BufferOrigin.HEAP)) {
             throw Failure.badInput((method.touch() ? "--touch" : "--memory heap")
                     + " is for host memory, but the backend moves " + kind + " memory; leave it out");
         }

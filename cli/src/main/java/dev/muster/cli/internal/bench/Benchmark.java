@@ -16,19 +16,19 @@ import java.util.OptionalLong;
 
 /** One rank's way through a sweep. */
 final class Benchmark {
-    private final Venue venue;
+    private final BenchTarget venue;
     private final Communicator group;
     private final Communicator onHost;
     private final Sweep sweep;
-    private final Method method;
+    private final TimingMethod method;
     private final Output output;
     private final Buffer source;
     private final Buffer destination;
     private final Buffer figures;
     private long seed;
 
-    Benchmark(Rank rank, MemoryKind kind, Sweep sweep, Method method, Output output) {
-        this.venue = Venue.of(rank, kind);
+    Benchmark(Rank rank, MemoryKind kind, Sweep sweep, TimingMethod method, Output output) {
+        this.venue = BenchTarget.of(rank, kind);
         this.group = venue.group();
         this.onHost = rank.world();
         this.sweep = sweep.within(group.capabilities());
@@ -40,10 +40,10 @@ final class Benchmark {
         figures = rank.allocate(DataType.FP64, group.size());
     }
 
-    void run(Report report) {
+    void run(BenchReport report) {
         report.begin();
         long wrong = 0;
-        for (Series series : sweep.series()) {
+        for (SizeSeries series : sweep.series()) {
             warmUp(series);
             for (int cycle = 0; cycle < method.cycles(); cycle++) {
                 wrong += runSizes(series, report);
@@ -56,7 +56,7 @@ final class Benchmark {
     }
 
     /** Reports a row for each size, and returns the number of wrong elements. */
-    private long runSizes(Series series, Report report) {
+    private long runSizes(SizeSeries series, BenchReport report) {
         long wrong = 0;
         for (long count : series.counts()) {
             output.progress(series + ", " + series.bytes(count) + " bytes");
@@ -70,20 +70,20 @@ final class Benchmark {
         return wrong;
     }
 
-    private static List<Boolean> placements(Series series) {
+    private static List<Boolean> placements(SizeSeries series) {
         return series.subject().worksInPlace() ? List.of(false, true) : List.of(false);
     }
 
-    private Trial trial(Series series, long count, boolean inPlace) {
-        return new Trial(venue, series, count, inPlace ? destination : source, destination);
+    private BenchCall trial(SizeSeries series, long count, boolean inPlace) {
+        return new BenchCall(venue, series, count, inPlace ? destination : source, destination);
     }
 
     /** Every use has new values, so that what an earlier call left behind is wrong. */
-    private Values values(Series series) {
-        return new Values(series.type(), series.op(), group.size(), seed++);
+    private ExactValues values(SizeSeries series) {
+        return new ExactValues(series.type(), series.op(), group.size(), seed++);
     }
 
-    private void warmUp(Series series) {
+    private void warmUp(SizeSeries series) {
         if (method.jitWarmup().isZero()) {
             return;
         }
@@ -97,7 +97,8 @@ final class Benchmark {
         }
         // What lies between timed loops is warmed too: its compilation would take a rank's core during the next one,
         // and a first barrier would discard the compiled path of a call.
-        Trial checked = trial(series, Math.min(Elements.PERIOD, series.counts().getLast()), false);
+        BenchCall checked =
+                trial(series, Math.min(ElementPattern.PERIOD, series.counts().getLast()), false);
         warmup.run(vote -> {
             var _ = check(checked, series);
             group.barrier();
@@ -105,9 +106,9 @@ final class Benchmark {
         });
     }
 
-    private Measurement measure(Series series, long count, boolean inPlace) {
-        Trial trial = trial(series, count, inPlace);
-        Loop loop = loop(trial);
+    private Measurement measure(SizeSeries series, long count, boolean inPlace) {
+        BenchCall trial = trial(series, count, inPlace);
+        TimedLoop loop = loop(trial);
         int iterations = method.iterations(series.bytes(count));
         trial.fill(values(series));
         loop.run(method.warmups());
@@ -116,8 +117,8 @@ final class Benchmark {
         return new Measurement(series, count, inPlace, iterations, micros, check(trial, series));
     }
 
-    private Loop loop(Trial trial) {
-        Loop loop = trial.loop(method.touch());
+    private TimedLoop loop(BenchCall trial) {
+        TimedLoop loop = trial.loop(method.touch());
         return switch (method.blocking()) {
             case NONE -> loop;
             case WAIT, UNTIMED_BARRIER -> loop.waitingAfterEachCall(() -> {});
@@ -125,8 +126,8 @@ final class Benchmark {
         };
     }
 
-    private double nanos(Loop loop, int iterations) {
-        if (method.blocking() != Method.Blocking.UNTIMED_BARRIER) {
+    private double nanos(TimedLoop loop, int iterations) {
+        if (method.blocking() != TimingMethod.Blocking.UNTIMED_BARRIER) {
             return method.percentile().isPresent()
                     ? loop.nanosAtPercentile(iterations, method.percentile().getAsDouble())
                     : loop.meanNanos(iterations);
@@ -137,11 +138,11 @@ final class Benchmark {
             onHost.barrier();
         }
         return method.percentile().isPresent()
-                ? (double) Loop.percentileOf(nanos, method.percentile().getAsDouble())
+                ? (double) TimedLoop.percentileOf(nanos, method.percentile().getAsDouble())
                 : Arrays.stream(nanos).average().orElseThrow();
     }
 
-    private OptionalLong check(Trial trial, Series series) {
+    private OptionalLong check(BenchCall trial, SizeSeries series) {
         if (method.checks() == 0) {
             return OptionalLong.empty();
         }

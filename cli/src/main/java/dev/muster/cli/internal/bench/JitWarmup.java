@@ -30,7 +30,7 @@ final class JitWarmup {
 
     private static final long SMALL_COUNT = 256;
 
-    private record Part(Loop loop, long bytes) {}
+    private record Part(TimedLoop loop, long bytes) {}
 
     private final Duration limit;
     private final List<Part> parts = new ArrayList<>();
@@ -41,7 +41,7 @@ final class JitWarmup {
     }
 
     /** Returns a series' counts, no closer than a factor of two, and a small one with which calls are many. */
-    static List<Long> counts(Series series) {
+    static List<Long> counts(SizeSeries series) {
         List<Long> counts =
                 new ArrayList<>(List.of(Math.min(SMALL_COUNT, series.counts().getFirst())));
         for (long count : series.counts()) {
@@ -52,7 +52,7 @@ final class JitWarmup {
         return counts;
     }
 
-    void add(Loop loop, long bytes) {
+    void add(TimedLoop loop, long bytes) {
         parts.add(new Part(loop, Math.max(1, bytes)));
     }
 

@@ -10,14 +10,14 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One JSON object, printed at the end. */
-final class JsonReport implements Report {
+final class JsonReport implements BenchReport {
     private static final MathContext DIGITS = new MathContext(6);
 
-    private final Conditions conditions;
+    private final BenchConditions conditions;
     private final Output output;
     private final List<Measurement> measurements = new ArrayList<>();
 
-    JsonReport(Conditions conditions, Output output) {
+    JsonReport(BenchConditions conditions, Output output) {
         this.conditions = conditions;
         this.output = output;
     }
@@ -34,18 +34,19 @@ final class JsonReport implements Report {
     public void end(long wrong) {
         output.result(Json.object(json -> {
             json.writeBooleanField("ok", wrong == 0);
-            json.writeStringField("operation", Names.of(conditions.subject()));
+            json.writeStringField("operation", ChoiceNames.of(conditions.subject()));
             json.writeStringField("backend", conditions.backend());
             json.writeNumberField("world_size", conditions.ranks());
             json.writeBooleanField("threads", conditions.threads());
-            json.writeStringField("memory", Names.of(conditions.method().memory()));
+            json.writeStringField("memory", ChoiceNames.of(conditions.method().memory()));
             json.writeBooleanField("touch", conditions.method().touch());
             if (conditions.method().percentile().isPresent()) {
                 json.writeNumberField(
                         "percentile", conditions.method().percentile().getAsDouble());
             }
-            if (conditions.method().blocking() != Method.Blocking.NONE) {
-                json.writeStringField("blocking", Names.of(conditions.method().blocking()));
+            if (conditions.method().blocking() != TimingMethod.Blocking.NONE) {
+                json.writeStringField(
+                        "blocking", ChoiceNames.of(conditions.method().blocking()));
             }
             json.writeNumberField("lanes", conditions.lanes());
             json.writeNumberField("lane_threads", conditions.laneThreads());
@@ -58,7 +59,7 @@ final class JsonReport implements Report {
     }
 
     private static void write(Measurement measurement, JsonGenerator json) throws IOException {
-        Series series = measurement.series();
+        SizeSeries series = measurement.series();
         json.writeStartObject();
         json.writeNumberField("bytes", measurement.bytes());
         json.writeNumberField("count", measurement.count());

@@ -8,7 +8,7 @@ import java.util.OptionalLong;
  * @param micros the time of one iteration
  * @param wrong the wrong elements on all ranks, if they were checked
  */
-record Measurement(Series series, long count, boolean inPlace, int iterations, double micros, OptionalLong wrong) {
+record Measurement(SizeSeries series, long count, boolean inPlace, int iterations, double micros, OptionalLong wrong) {
     long bytes() {
         return series.bytes(count);
     }

@@ -4,10 +4,10 @@ import dev.muster.collective.Capabilities;
 import java.util.List;
 
 /** All the calls to measure, in the order of the report. */
-record Sweep(List<Series> series) {
+record Sweep(List<SizeSeries> series) {
     /** Leaves out what a backend does not declare, unless that is everything: then the first call will say why. */
     Sweep within(Capabilities capabilities) {
-        List<Series> supported = series.stream()
+        List<SizeSeries> supported = series.stream()
                 .filter(each -> capabilities.types().contains(each.type()))
                 .filter(each ->
                         !each.subject().reduces() || capabilities.reductions().contains(each.op()))

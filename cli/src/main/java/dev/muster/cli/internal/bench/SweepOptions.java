@@ -64,15 +64,16 @@ final class SweepOptions {
             description = "A rank (default: 0), or all, which may be spelled -1.")
     private String root = "0";
 
-    Sweep sweep(Subject subject, int ranks, Yali yali) {
-        List<ReduceOp> reductions =
-                ALL.equalsIgnoreCase(reduction) ? List.of(ReduceOp.values()) : List.of(Names.reduction(reduction));
+    Sweep sweep(BenchOperation subject, int ranks, YaliVariables yali) {
+        List<ReduceOp> reductions = ALL.equalsIgnoreCase(reduction)
+                ? List.of(ReduceOp.values())
+                : List.of(ChoiceNames.reduction(reduction));
         List<Integer> roots = ALL.equalsIgnoreCase(root) || root.equals("-1")
                 ? IntStream.range(0, ranks).boxed().toList()
-                : List.of((int) Ranges.whole("-r", root, 0, ranks - 1));
+                : List.of((int) NumberArguments.whole("-r", root, 0, ranks - 1));
         Optional<Long> elements = smallest == null && largest == null ? yali.elements() : Optional.empty();
         List<Long> sizes = sizes();
-        List<Series> series = new ArrayList<>();
+        List<SizeSeries> series = new ArrayList<>();
         for (DataType each : types(yali)) {
             List<Long> counts = elements.map(List::of)
                     .orElseGet(() -> sizes.stream()
@@ -81,23 +82,24 @@ final class SweepOptions {
                             .toList());
             for (ReduceOp op : subject.reduces() ? reductions : List.of(ReduceOp.SUM)) {
                 for (int from : subject.hasRoot() ? roots : List.of(0)) {
-                    series.add(new Series(subject, ranks, each, op, from, counts));
+                    series.add(new SizeSeries(subject, ranks, each, op, from, counts));
                 }
             }
         }
         return new Sweep(series);
     }
 
-    private List<DataType> types(Yali yali) {
+    private List<DataType> types(YaliVariables yali) {
         if (type == null) {
             return List.of(yali.type().orElse(DataType.FP32));
         }
-        return ALL.equalsIgnoreCase(type) ? List.of(DataType.values()) : List.of(Names.type("-d", type));
+        return ALL.equalsIgnoreCase(type) ? List.of(DataType.values()) : List.of(ChoiceNames.type("-d", type));
     }
 
     private List<Long> sizes() {
-        Optional<Long> given = Optional.ofNullable(smallest).map(text -> Ranges.bytes("-b", text));
-        long last = largest != null ? Ranges.bytes("-e", largest) : Math.max(DEFAULT_LARGEST, given.orElse(0L));
+        Optional<Long> given = Optional.ofNullable(smallest).map(text -> NumberArguments.bytes("-b", text));
+        long last =
+                largest != null ? NumberArguments.bytes("-e", largest) : Math.max(DEFAULT_LARGEST, given.orElse(0L));
         long first = given.orElse(Math.min(DEFAULT_SMALLEST, last));
         if (first > last) {
             throw Failure.badInput("-b " + smallest + " is more than -e " + largest + "; -b is the first size");
@@ -114,10 +116,10 @@ final class SweepOptions {
 
     /** As in nccl-tests, a factor above 1 wins over an increment, and a factor of 1 means steps of 1M. */
     private LongUnaryOperator step() {
-        int times = factor != null ? Ranges.atLeast("-f", factor, 1) : increment == null ? 2 : 1;
-        long added = Ranges.bytes("-i", increment == null ? "1M" : increment);
+        int times = factor != null ? NumberArguments.atLeast("-f", factor, 1) : increment == null ? 2 : 1;
+        long added = NumberArguments.bytes("-i", increment == null ? "1M" : increment);
         if (times > 1) {
-            return size -> size > Ranges.MOST_BYTES / times ? Long.MAX_VALUE : Math.max(1, size * times);
+            return size -> size > NumberArguments.MOST_BYTES / times ? Long.MAX_VALUE : Math.max(1, size * times);
         }
         if (added == 0) {
             throw Failure.badInput("-i is " + increment + ", but must be at least 1 byte");

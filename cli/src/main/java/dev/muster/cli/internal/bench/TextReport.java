@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Locale;
 
 /** The table of nccl-tests, a row at a time. All other lines start with {@code #}. */
-final class TextReport implements Report {
+final class TextReport implements BenchReport {
     private static final String HEADINGS = """
             #
             #                                                            out-of-place                      in-place
@@ -16,11 +16,11 @@ final class TextReport implements Report {
     private static final String FIGURES = " %10s %7s %7s %6s";
     private static final String ABSENT = "N/A";
 
-    private final Conditions conditions;
+    private final BenchConditions conditions;
     private final Output output;
     private final DoubleSummaryStatistics busBandwidths = new DoubleSummaryStatistics();
 
-    TextReport(Conditions conditions, Output output) {
+    TextReport(BenchConditions conditions, Output output) {
         this.conditions = conditions;
         this.output = output;
     }
@@ -29,18 +29,18 @@ final class TextReport implements Report {
     public void begin() {
         output.result(format(
                 "# %s: backend %s, %s %d, memory %s, lanes %s, lane threads %d, touch %s",
-                Names.of(conditions.subject()),
+                ChoiceNames.of(conditions.subject()),
                 conditions.backend(),
                 conditions.threads() ? "threads" : "processes",
                 conditions.ranks(),
-                Names.of(conditions.method().memory()),
+                ChoiceNames.of(conditions.method().memory()),
                 conditions.lanes() == 0 ? "auto" : conditions.lanes(),
                 conditions.laneThreads(),
                 conditions.method().touch() ? "on" : "off"));
         conditions.method().percentile().ifPresent(p -> output.result("# times are percentile " + p));
-        if (conditions.method().blocking() != Method.Blocking.NONE) {
+        if (conditions.method().blocking() != TimingMethod.Blocking.NONE) {
             output.result("# after each call: "
-                    + Names.of(conditions.method().blocking()).replace('_', ' '));
+                    + ChoiceNames.of(conditions.method().blocking()).replace('_', ' '));
         }
         output.result(HEADINGS);
     }
@@ -48,7 +48,7 @@ final class TextReport implements Report {
     @Override
     public void add(List<Measurement> row) {
         Measurement first = row.getFirst();
-        Series series = first.series();
+        SizeSeries series = first.series();
         row.forEach(each -> busBandwidths.accept(each.busBandwidth()));
         output.result(format(
                         CALL,

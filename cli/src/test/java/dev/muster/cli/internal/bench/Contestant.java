@@ -19,13 +19,13 @@ import java.util.List;
  * describes the requests.
  */
 public final class Contestant {
-    private final Venue venue;
+    private final BenchTarget venue;
     private final Communicator group;
     private final Buffer source;
     private final Buffer destination;
 
-    private Contestant(Rank rank, Memory memory, long mostBytes) {
-        venue = Venue.of(rank, MemoryKind.HOST);
+    private Contestant(Rank rank, BufferOrigin memory, long mostBytes) {
+        venue = BenchTarget.of(rank, MemoryKind.HOST);
         group = venue.group();
         source = memory.allocate(rank, mostBytes);
         destination = memory.allocate(rank, mostBytes);
@@ -34,7 +34,7 @@ public final class Contestant {
     public static void main(String[] args) throws IOException {
         try (Rank rank = Muster.join();
                 BufferedReader requests = Files.newBufferedReader(Path.of(args[1] + rank.worldRank()))) {
-            Contestant contestant = new Contestant(rank, Names.memory(args[0]), Long.parseLong(args[2]));
+            Contestant contestant = new Contestant(rank, ChoiceNames.memory(args[0]), Long.parseLong(args[2]));
             for (String line = requests.readLine(); line != null; line = requests.readLine()) {
                 double micros = contestant.measure(line.split(" ", -1));
                 if (rank.worldRank() == 0) {
@@ -45,22 +45,22 @@ public final class Contestant {
     }
 
     private double measure(String[] request) {
-        Subject subject = Names.subject(request[0]);
+        BenchOperation subject = ChoiceNames.subject(request[0]);
         long bytes = Long.parseLong(request[1]);
         boolean inPlace = request[2].equals("1");
         boolean touch = request[3].equals("1");
         boolean check = request[4].equals("1");
         int iterations = Integer.parseInt(request[5]);
         int percentile = Integer.parseInt(request[6]);
-        DataType type = Names.type("the type", request[7]);
+        DataType type = ChoiceNames.type("the type", request[7]);
 
         long count = bytes / type.bytes() / subject.blocks(group.size());
-        Series series = new Series(subject, group.size(), type, ReduceOp.SUM, 0, List.of(count));
-        Trial trial = new Trial(venue, series, count, inPlace ? destination : source, destination);
-        if (check && trial.countWrong(new Values(type, ReduceOp.SUM, group.size(), bytes)) != 0) {
+        SizeSeries series = new SizeSeries(subject, group.size(), type, ReduceOp.SUM, 0, List.of(count));
+        BenchCall trial = new BenchCall(venue, series, count, inPlace ? destination : source, destination);
+        if (check && trial.countWrong(new ExactValues(type, ReduceOp.SUM, group.size(), bytes)) != 0) {
             throw new AssertionError(series + " gave wrong elements at " + bytes + " bytes");
         }
-        Loop loop = trial.loop(touch);
+        TimedLoop loop = trial.loop(touch);
         loop.run(1 + iterations / 8);
         group.barrier();
         double[] nanos = {percentile > 0 ? loop.nanosAtPercentile(iterations, percentile) : loop.meanNanos(iterations)};

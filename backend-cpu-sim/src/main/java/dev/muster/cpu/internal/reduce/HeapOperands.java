@@ -1,0 +1,63 @@
+package dev.muster.cpu.internal.reduce;
+
+import dev.muster.memory.DataType;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Says, as three bits, which of a step's segments are on the heap. A loop is fast only if the compiler knows the class
+ * of each segment, so each placement gets kernels of its own.
+ */
+final class HeapOperands {
+    static final int LEFT = 1;
+    static final int RIGHT = 2;
+    static final int RESULT = 4;
+
+    /** The number of placements. */
+    static final int COUNT = 8;
+
+    /** Mapped segments are of a subclass that overrides nothing which a kernel uses. */
+    private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+
+    private static final Class<? extends MemorySegment> DOUBLES =
+            MemorySegment.ofArray(new double[0]).getClass();
+    private static final Class<? extends MemorySegment> FLOATS =
+            MemorySegment.ofArray(new float[0]).getClass();
+    private static final Class<? extends MemorySegment> BYTES =
+            MemorySegment.ofArray(new byte[0]).getClass();
+    private static final Class<? extends MemorySegment> INTS =
+            MemorySegment.ofArray(new int[0]).getClass();
+    private static final Class<? extends MemorySegment> LONGS =
+            MemorySegment.ofArray(new long[0]).getClass();
+
+    private HeapOperands() {}
+
+    /** Returns {@code role} if the segment is on the heap, and else 0. */
+    static int bit(int role, MemorySegment segment) {
+        return NATIVE.isInstance(segment) ? 0 : role;
+    }
+
+    /** Returns the class that a kernel's segment has in a role. */
+    static Class<? extends MemorySegment> classOf(KernelSpec step, int role) {
+        return (step.placement() & role) == 0 ? NATIVE : heapClass(step.type());
+    }
+
+    /**
+     * Returns whether a kernel for a type may be given a segment. Vector loads from an array of another type than the
+     * lanes' are not compiled, and measured a fiftieth as fast.
+     */
+    static boolean suits(DataType type, MemorySegment segment) {
+        return NATIVE.isInstance(segment) || heapClass(type).isInstance(segment);
+    }
+
+    private static Class<? extends MemorySegment> heapClass(DataType type) {
+        return switch (type) {
+            case FP64 -> DOUBLES;
+            case FP32 -> FLOATS;
+            case BF16, INT32 -> INTS;
+            case INT8, UINT8 -> BYTES;
+            case INT64 -> LONGS;
+            // Its loop is vectorised on no array at all.
+            case FP16 -> NATIVE;
+        };
+    }
+}

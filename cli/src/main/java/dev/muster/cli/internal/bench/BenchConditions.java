@@ -1,0 +1,15 @@
+package dev.muster.cli.internal.bench;
+
+/**
+ * What a reader needs to know beside the figures.
+ *
+ * @param lanes 0 if the backend chose
+ */
+record BenchConditions(
+        BenchOperation subject,
+        String backend,
+        int ranks,
+        boolean threads,
+        TimingMethod method,
+        int lanes,
+        int laneThreads) {}

@@ -1,9 +1,0 @@
-package dev.muster.cli.internal.bench;
-
-/**
- * What a reader needs to know beside the figures.
- *
- * @param lanes 0 if the backend chose
- */
-record Conditions(
-        Subject subject, String backend, int ranks, boolean threads, Method method, int lanes, int laneThreads) {}
