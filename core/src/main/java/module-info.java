@@ -1,5 +1,5 @@
 /** Muster's planners, ranks and communicators. */
-@SuppressWarnings({"requires-automatic", "module"}) // Guice has no descriptor, and the testkit is built later.
+@SuppressWarnings("requires-automatic") // Guice has no descriptor.
 module dev.muster {
     requires transitive dev.muster.api;
     requires jdk.net;
@@ -11,8 +11,6 @@ module dev.muster {
     exports dev.muster.context;
     exports dev.muster.guice;
     exports dev.muster.layout;
-    exports dev.muster.internal.access to
-            dev.muster.testkit;
 
     uses dev.muster.collective.CollectiveProvider;
     uses dev.muster.mapping.Mapping;

@@ -1,10 +1,10 @@
 package dev.muster;
 
 import dev.muster.collective.CollectiveProvider;
-import dev.muster.internal.join.Formation;
-import dev.muster.internal.join.Identity;
+import dev.muster.internal.join.GroupFormation;
 import dev.muster.internal.join.JoinRequest;
-import dev.muster.internal.join.Launchers;
+import dev.muster.internal.join.LauncherEnvironment;
+import dev.muster.internal.join.RankIdentity;
 import dev.muster.internal.rendezvous.DirectoryRendezvousProvider;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Setting;
@@ -56,16 +56,16 @@ public final class JoinOptions {
      * @throws IllegalArgumentException if the launchers' variables are incomplete or contradict each other
      */
     public OptionalInt worldSize() {
-        return identity().stream().mapToInt(Identity::worldSize).findFirst();
+        return identity().stream().mapToInt(RankIdentity::worldSize).findFirst();
     }
 
-    Optional<Identity> identity() {
-        return Optional.ofNullable(values.identity).or(() -> Identity.fromLauncher(values.settings));
+    Optional<RankIdentity> identity() {
+        return Optional.ofNullable(values.identity).or(() -> RankIdentity.fromLauncher(values.settings));
     }
 
     /** Returns the launchers, unless the identity was given outright. */
-    Optional<Launchers> launchers() {
-        return values.identity == null ? Optional.of(new Launchers(values.settings)) : Optional.empty();
+    Optional<LauncherEnvironment> launchers() {
+        return values.identity == null ? Optional.of(new LauncherEnvironment(values.settings)) : Optional.empty();
     }
 
     @Nullable
@@ -73,7 +73,7 @@ public final class JoinOptions {
         return values.listener;
     }
 
-    JoinRequest request(Identity identity, int gpuId, String plan) {
+    JoinRequest request(RankIdentity identity, int gpuId, String plan) {
         Duration timeout = values.timeout != null
                 ? values.timeout
                 : Duration.ofSeconds(values.settings.get(TIMEOUT_SECONDS).orElse(DEFAULT_TIMEOUT_SECONDS));
@@ -95,7 +95,7 @@ public final class JoinOptions {
         private final List<String> backends = new ArrayList<>();
         private String worldName = "default";
         private Settings settings;
-        private @Nullable Identity identity;
+        private @Nullable RankIdentity identity;
         private @Nullable Rendezvous rendezvous;
         private @Nullable Duration timeout;
         private @Nullable CallListener listener;
@@ -130,7 +130,7 @@ public final class JoinOptions {
 
         /** Also gives the rank's number on its node, which picks its GPU when no plan does. */
         public Builder worldRank(int rank, int worldSize, int localRank) {
-            identity = new Identity(rank, worldSize, localRank);
+            identity = new RankIdentity(rank, worldSize, localRank);
             return this;
         }
 
@@ -177,7 +177,7 @@ public final class JoinOptions {
          * only enqueued waits until the peers have made theirs.
          */
         public Builder checkCalls(boolean check) {
-            return set(Formation.CHECK_CALLS, check);
+            return set(GroupFormation.CHECK_CALLS, check);
         }
 
         /** Adds a provider of any run-time service to those on the class path, hiding one of the same name. */

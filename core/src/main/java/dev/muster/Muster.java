@@ -3,9 +3,9 @@ package dev.muster;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.collective.CommunicationException;
-import dev.muster.internal.join.Identity;
 import dev.muster.internal.join.JoinRequest;
-import dev.muster.internal.join.Launchers;
+import dev.muster.internal.join.LauncherEnvironment;
+import dev.muster.internal.join.RankIdentity;
 import dev.muster.internal.join.World;
 import dev.muster.provider.MusterException;
 import dev.muster.provider.UnavailableException;
@@ -50,7 +50,7 @@ public final class Muster {
 
     /** Joins a world without a plan. */
     public static Rank join(JoinOptions options) {
-        Identity identity = options.identity().orElse(Identity.ALONE);
+        RankIdentity identity = options.identity().orElse(RankIdentity.ALONE);
         return join(options.request(identity, identity.localRank(), NO_PLAN), null, options);
     }
 
@@ -65,7 +65,7 @@ public final class Muster {
      * @throws IllegalArgumentException if the world is not as large as the plan
      */
     public static Rank join(Plan plan, JoinOptions options) {
-        Identity identity = options.identity().orElse(Identity.ALONE);
+        RankIdentity identity = options.identity().orElse(RankIdentity.ALONE);
         if (identity.worldSize() != plan.worldSize()) {
             throw new IllegalArgumentException("the plan has " + plan.worldSize() + " ranks, but "
                     + (options.identity().isEmpty()
@@ -84,7 +84,7 @@ public final class Muster {
             return new Rank(new World(request), plan, options.listener());
         } catch (MusterException | IllegalArgumentException e) {
             List<String> explanations =
-                    options.launchers().map(Launchers::explanations).orElse(List.of());
+                    options.launchers().map(LauncherEnvironment::explanations).orElse(List.of());
             if (explanations.isEmpty()) {
                 throw e;
             }
@@ -100,10 +100,10 @@ public final class Muster {
     }
 
     private static List<String> doubts(JoinOptions options) {
-        return options.launchers().map(Launchers::doubts).orElse(List.of());
+        return options.launchers().map(LauncherEnvironment::doubts).orElse(List.of());
     }
 
-    private static int gpuId(Plan plan, Identity identity, JoinOptions options) {
+    private static int gpuId(Plan plan, RankIdentity identity, JoinOptions options) {
         int rank = identity.rank();
         return plan.mapping()
                 .map(map -> options.launchers()

@@ -4,9 +4,9 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Interceptor.Membership;
 import dev.muster.internal.call.Dispatcher;
 import dev.muster.internal.call.Tracer;
-import dev.muster.internal.join.Attempts;
-import dev.muster.internal.join.Formation;
-import dev.muster.internal.join.Formation.Formed;
+import dev.muster.internal.join.FormationAttempts;
+import dev.muster.internal.join.GroupFormation;
+import dev.muster.internal.join.GroupFormation.Formed;
 import dev.muster.internal.join.GroupRequest;
 import dev.muster.internal.join.World;
 import dev.muster.internal.mapping.GridMapping;
@@ -19,6 +19,7 @@ import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
 import dev.muster.partition.PartitionPlan;
+import dev.muster.provider.RankContext;
 import dev.muster.provider.UnavailableException;
 import dev.muster.topology.PlannedProcess;
 import dev.muster.topology.ProcessMap;
@@ -42,9 +43,7 @@ import org.jspecify.annotations.Nullable;
  * CommunicationException} if a member fails or does not come, and {@link UnavailableException} if no backend suits.
  */
 public final class Rank implements AutoCloseable {
-    /** Also read, by its name, by {@link dev.muster.internal.access.Ranks}. */
     private final World world;
-
     private final @Nullable Plan plan;
     private final @Nullable CallListener listener;
     private final ConcurrentMap<GroupKey, Slot> groups = new ConcurrentHashMap<>();
@@ -75,6 +74,14 @@ public final class Rank implements AutoCloseable {
      */
     public int gpuId() {
         return world.gpuId();
+    }
+
+    /**
+     * Returns this rank as providers see it. A library that builds on Muster finds the rank's settings and providers
+     * there, and can keep state that is closed with the rank.
+     */
+    public RankContext context() {
+        return world;
     }
 
     /** Returns the plan that the world joined with, if it has one. */
@@ -273,7 +280,7 @@ public final class Rank implements AutoCloseable {
     private final class Slot {
         private final GroupKey key;
         private final AtomicReference<@Nullable Communicator> current = new AtomicReference<>();
-        private final Attempts attempts = new Attempts();
+        private final FormationAttempts attempts = new FormationAttempts();
 
         /** Changed only while {@link #groups} computes this slot's entry. */
         private int users;
@@ -301,7 +308,7 @@ public final class Rank implements AutoCloseable {
             world.checkOpen();
             Communicator communicator = find();
             if (communicator == null) {
-                Formation formation = new Formation(world, key.name(), key.members(), key.kind(), attempts);
+                GroupFormation formation = new GroupFormation(world, key.name(), key.members(), key.kind(), attempts);
                 Membership membership = new GroupRequest(world, key.name(), key.members(), key.kind());
                 Formed formed = world.interceptors().form(membership, formation::form);
                 Dispatcher dispatcher = new Dispatcher(formed.group(), formed.collective(), tracer());

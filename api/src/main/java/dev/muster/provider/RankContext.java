@@ -1,6 +1,7 @@
 package dev.muster.provider;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Supplier;
 
 /** What a provider knows of the rank that it serves. Muster implements it; it is safe for concurrent use. */
@@ -19,6 +20,14 @@ public interface RankContext {
 
     /** Returns how long joining, forming a group or a call may take. */
     Duration timeout();
+
+    /**
+     * Returns the rank's providers of a service, highest priority first: those given when it joined, and those on the
+     * class path that they do not hide. None has been probed.
+     */
+    default <P extends MusterProvider> List<P> providers(Class<P> service) {
+        return List.of();
+    }
 
     /**
      * Returns this rank's one instance of a class, made by {@code factory} at the first request. This is where a

@@ -3,17 +3,19 @@ package dev.muster.context;
 import dev.muster.Communicator;
 import dev.muster.Plan;
 import dev.muster.Rank;
-import dev.muster.internal.access.Ranks;
-import dev.muster.internal.join.World;
+import dev.muster.internal.join.ProviderLoader;
 import dev.muster.mapping.Axis;
 import dev.muster.mapping.ContextSettings;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
+import dev.muster.provider.Availability;
 import dev.muster.provider.MusterException;
+import dev.muster.provider.RankContext;
 import dev.muster.provider.UnavailableException;
 import dev.muster.scan.Direction;
 import dev.muster.scan.ScanKernel;
+import dev.muster.scan.ScanKernelProvider;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -199,13 +201,13 @@ public final class ContextParallel extends ContextOperations implements AutoClos
          * @throws MusterException if the members have different settings
          */
         public ContextParallel build() {
-            World world = World.behind(Ranks.context(rank));
-            RankState state = world.shared(RankState.class, RankState::new);
+            RankContext context = rank.context();
+            RankState state = context.shared(RankState.class, RankState::new);
             List<Integer> ranks = members != null ? members : alongAxis();
             // One rank speaks for the job; where groups need not cover the world, one for each group.
             boolean speaks = coversWorld ? rank.worldRank() == 0 : ranks.indexOf(rank.worldRank()) == 0;
             ContextSettings resolved =
-                    Environment.resolve(settings.build(), world.settings(), speaks ? state::warnOnce : (_, _) -> {});
+                    Environment.resolve(settings.build(), context.settings(), speaks ? state::warnOnce : (_, _) -> {});
 
             Communicator group = rank.group(prefix + Axis.ATTENTION_CP.key(), ranks, kind);
             Device device = rank.device(kind);
@@ -213,8 +215,22 @@ public final class ContextParallel extends ContextOperations implements AutoClos
             agreement.checkSame(resolved);
             String name = resolved.scanBackend();
             ScanKernel kernel =
-                    kind == MemoryKind.HOST ? agreement.openOnAll(name, () -> world.scanKernel(name)) : null;
+                    kind == MemoryKind.HOST ? agreement.openOnAll(name, () -> openKernel(context, name)) : null;
             return state.adopt(new ContextParallel(group, device, resolved, kernel, state));
+        }
+
+        private static ScanKernel openKernel(RankContext context, String name) {
+            List<ScanKernelProvider> providers = context.providers(ScanKernelProvider.class);
+            ScanKernelProvider provider = providers.stream()
+                    .filter(candidate -> candidate.name().equals(name))
+                    .findFirst()
+                    .orElseThrow(() -> new UnavailableException("no scan kernel has that name; the class path has "
+                            + providers.stream().map(ScanKernelProvider::name).toList()));
+            Availability availability = ProviderLoader.probe(provider, context.settings());
+            if (!availability.isAvailable()) {
+                throw new UnavailableException(availability.detail());
+            }
+            return provider.open(context);
         }
 
         private List<Integer> alongAxis() {

@@ -5,7 +5,6 @@ import dev.muster.Muster;
 import dev.muster.Rank;
 import dev.muster.RankFailedException;
 import dev.muster.Simulation;
-import dev.muster.internal.access.Ranks;
 import dev.muster.testkit.internal.deadlock.DeadlockDetector;
 import dev.muster.testkit.internal.fault.RankFaultState;
 import java.lang.reflect.Method;
@@ -81,7 +80,7 @@ final class RankExtension implements InvocationInterceptor, ParameterResolver {
                 arguments[i] = rank;
             }
         }
-        RankFaultState faultState = RankFaultState.of(Ranks.context(rank));
+        RankFaultState faultState = RankFaultState.of(rank.context());
         try {
             ReflectionSupport.invokeMethod(method, test.getTarget().orElseThrow(), arguments);
         } catch (Throwable e) {

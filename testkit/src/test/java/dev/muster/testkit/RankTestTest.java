@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.JoinOptions;
 import dev.muster.Rank;
-import dev.muster.internal.access.Ranks;
 import dev.muster.mapping.Axis;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.ReduceOp;
@@ -57,7 +56,7 @@ class RankTestTest {
 
         @RankTest(deployment = "src/test/resources/dev/muster/testkit/two-replicas.yaml", options = "threeLanes")
         void optionsMayComeFromTheEnclosingClass(Rank rank) {
-            assertThat(Ranks.context(rank).settings().get(Setting.LANES)).contains(3);
+            assertThat(rank.context().settings().get(Setting.LANES)).contains(3);
             ran.add(rank.worldRank());
         }
     }

@@ -19,7 +19,7 @@ final class FailedJoin {
     private final CommunicationException cause;
     private final boolean missed;
     private final boolean ownJob;
-    private final Patience retry = new Patience(TIME_TO_TRY_AGAIN);
+    private final RendezvousWait retry = new RendezvousWait(TIME_TO_TRY_AGAIN);
 
     /** Notes a failure and its time; {@code missed} says that this rank had no part in the attempt. */
     FailedJoin(CommunicationException cause, Instant time, boolean missed) {
@@ -34,7 +34,7 @@ final class FailedJoin {
     }
 
     /** Throws once there is no more point in waiting for rank 0 to try again. */
-    void check(Patience patience, String activity) {
+    void check(RendezvousWait patience, String activity) {
         if (patience.isOver() || (ownJob && retry.isOver())) {
             throw new CommunicationException(
                     missed ? cause.reason() : Reason.TIMEOUT,

@@ -3,7 +3,7 @@ package dev.muster.internal.join;
 import dev.muster.collective.Collective;
 import dev.muster.collective.Interceptor;
 import dev.muster.collective.Interceptor.Membership;
-import dev.muster.internal.join.Formation.Formed;
+import dev.muster.internal.join.GroupFormation.Formed;
 import dev.muster.memory.Device;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;

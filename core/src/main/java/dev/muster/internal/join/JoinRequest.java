@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record JoinRequest(
         String worldName,
-        Identity identity,
+        RankIdentity identity,
         int gpuId,
         String plan,
         Duration timeout,

@@ -9,15 +9,11 @@ import dev.muster.memory.MemoryKind;
 import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.PartitionedStreamsProvider;
-import dev.muster.provider.Availability;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Settings;
-import dev.muster.provider.UnavailableException;
 import dev.muster.rendezvous.Rendezvous;
 import dev.muster.rendezvous.RendezvousProvider;
-import dev.muster.scan.ScanKernel;
-import dev.muster.scan.ScanKernelProvider;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -35,13 +31,13 @@ import java.util.function.Supplier;
 /** One rank's membership of a world: its place in the store, and the devices and other resources that it owns. */
 public final class World implements RankContext, AutoCloseable {
     private final JoinRequest request;
-    private final Backends backends;
+    private final BackendRegistry backends;
     private final Interceptors interceptors;
     private final Map<MemoryKind, Device> devices = new EnumMap<>(MemoryKind.class);
     private final Map<Class<?>, AutoCloseable> shared = new HashMap<>();
     private final Deque<AutoCloseable> owned = new ArrayDeque<>();
     private final Rendezvous store;
-    private final Epoch epoch;
+    private final JoinEpoch epoch;
     private final AtomicLong formations = new AtomicLong();
     private final Map<Integer, String> nonces = new ConcurrentHashMap<>();
     private final Set<String> rivalMeetings = ConcurrentHashMap.newKeySet();
@@ -50,12 +46,12 @@ public final class World implements RankContext, AutoCloseable {
     /** Joins, waiting for all ranks. */
     public World(JoinRequest request) {
         this.request = request;
-        Patience patience = new Patience(request.timeout());
-        backends = new Backends(request.providers(), request.backends(), request.settings());
+        RendezvousWait patience = new RendezvousWait(request.timeout());
+        backends = new BackendRegistry(request.providers(), request.backends(), request.settings());
         interceptors = new Interceptors(request.providers());
         try {
             store = request.rendezvous() != null ? request.rendezvous() : own(openStore());
-            epoch = new Handshake(store, request.worldName(), request.identity(), request.plan(), patience).join();
+            epoch = new JoinHandshake(store, request.worldName(), request.identity(), request.plan(), patience).join();
         } catch (RuntimeException | Error e) {
             releaseAll();
             throw e;
@@ -64,20 +60,15 @@ public final class World implements RankContext, AutoCloseable {
 
     /** Returns the backends on the class path, for ranks that are threads to have in common. */
     public static List<MusterProvider> installedBackends() {
-        return List.copyOf(Providers.of(CollectiveProvider.class, List.of()));
-    }
-
-    /** Returns the world whose face to providers a context is. */
-    public static World behind(RankContext context) {
-        return (World) context;
+        return List.copyOf(ProviderLoader.of(CollectiveProvider.class, List.of()));
     }
 
     private Rendezvous openStore() {
         if (worldSize() == 1) {
             return new MemoryRendezvous();
         }
-        List<RendezvousProvider> providers = Providers.of(RendezvousProvider.class, request.providers());
-        return Providers.firstUsable(providers, settings(), "the " + worldSize() + " ranks have nowhere to meet")
+        List<RendezvousProvider> providers = providers(RendezvousProvider.class);
+        return ProviderLoader.firstUsable(providers, settings(), "the " + worldSize() + " ranks have nowhere to meet")
                 .open(this);
     }
 
@@ -86,12 +77,12 @@ public final class World implements RankContext, AutoCloseable {
         checkOpen();
         Device device = devices.get(kind);
         if (device == null) {
-            List<DeviceProvider> providers = Providers.of(DeviceProvider.class, request.providers()).stream()
+            List<DeviceProvider> providers = providers(DeviceProvider.class).stream()
                     .filter(provider -> provider.kind() == kind)
                     .toList();
             String problem = "no device supplies " + kind + " memory"
-                    + (providers.isEmpty() ? "; put one on the class path" + Backends.hint(kind) : "");
-            DeviceProvider provider = Providers.firstUsable(providers, settings(), problem);
+                    + (providers.isEmpty() ? "; put one on the class path" + BackendRegistry.hint(kind) : "");
+            DeviceProvider provider = ProviderLoader.firstUsable(providers, settings(), problem);
             device = own(interceptors.wrap(this, provider.open(this)));
             devices.put(kind, device);
         }
@@ -101,28 +92,17 @@ public final class World implements RankContext, AutoCloseable {
     /** Opens the rank's GPU for partitioning. It is closed with the rank, before its device. */
     public synchronized PartitionedStreams partitionedStreams(MemoryKind kind, PartitionPlan plan) {
         Device device = device(kind);
-        List<PartitionedStreamsProvider> providers =
-                Providers.of(PartitionedStreamsProvider.class, request.providers()).stream()
-                        .filter(provider -> provider.kind() == kind)
-                        .toList();
+        List<PartitionedStreamsProvider> providers = providers(PartitionedStreamsProvider.class).stream()
+                .filter(provider -> provider.kind() == kind)
+                .toList();
         String problem = "nothing supplies SM partitions for " + kind + " memory"
-                + (providers.isEmpty() ? "; put a provider on the class path" + Backends.hint(kind) : "");
-        return own(Providers.firstUsable(providers, settings(), problem).open(this, device, plan));
+                + (providers.isEmpty() ? "; put a provider on the class path" + BackendRegistry.hint(kind) : "");
+        return own(ProviderLoader.firstUsable(providers, settings(), problem).open(this, device, plan));
     }
 
-    /** Opens the scan kernel of a name, which is the caller's to close. */
-    public ScanKernel scanKernel(String name) {
-        List<ScanKernelProvider> providers = Providers.of(ScanKernelProvider.class, request.providers());
-        ScanKernelProvider provider = providers.stream()
-                .filter(candidate -> candidate.name().equals(name))
-                .findFirst()
-                .orElseThrow(() -> new UnavailableException("no scan kernel has that name; the class path has "
-                        + providers.stream().map(ScanKernelProvider::name).toList()));
-        Availability availability = Providers.probe(provider, settings());
-        if (!availability.isAvailable()) {
-            throw new UnavailableException(availability.detail());
-        }
-        return provider.open(this);
+    @Override
+    public <P extends MusterProvider> List<P> providers(Class<P> service) {
+        return ProviderLoader.of(service, request.providers());
     }
 
     @Override
@@ -171,7 +151,7 @@ public final class World implements RankContext, AutoCloseable {
         return interceptors;
     }
 
-    Backends backends() {
+    BackendRegistry backends() {
         return backends;
     }
 
@@ -179,7 +159,7 @@ public final class World implements RankContext, AutoCloseable {
         return store;
     }
 
-    Epoch epoch() {
+    JoinEpoch epoch() {
         return epoch;
     }
 
@@ -190,7 +170,7 @@ public final class World implements RankContext, AutoCloseable {
         return nonce.filter(known -> view.isAbandoned(epoch.alive(known))).isPresent();
     }
 
-    /** Returns the paths of the meetings that this rank has heard fail without being in them; see {@link OrderCheck}. */
+    /** Returns the paths of the meetings that this rank has heard fail without being in them; see {@link MemberOrderCheck}. */
     Set<String> rivalMeetings() {
         return rivalMeetings;
     }

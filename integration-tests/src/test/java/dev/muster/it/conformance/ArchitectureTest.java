@@ -116,7 +116,6 @@ class ArchitectureTest {
                 resideInAnyPackage(
                         "dev.muster.internal.limits", "dev.muster.internal.memory", "dev.muster.internal.wording");
             case "backend-cpu-sim" -> resideInAnyPackage("dev.muster.internal.memory", "dev.muster.internal.wording");
-            case "testkit" -> resideInAPackage("dev.muster.internal.access");
             default -> DescribedPredicate.alwaysFalse();
         };
     }

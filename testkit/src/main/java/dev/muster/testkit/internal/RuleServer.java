@@ -4,7 +4,6 @@ import static java.nio.file.StandardOpenOption.READ;
 
 import dev.muster.Muster;
 import dev.muster.Rank;
-import dev.muster.internal.access.Ranks;
 import dev.muster.provider.RankContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -44,7 +43,7 @@ public final class RuleServer {
             Thread worker = Thread.ofPlatform()
                     .name("muster-rank-" + process.worldRank())
                     .daemon()
-                    .start(() -> serveRequests(Ranks.context(process)));
+                    .start(() -> serveRequests(process.context()));
             Polling.until(() -> isUnlocked(lockFile));
             worker.interrupt();
             var _ = worker.join(GRACE);

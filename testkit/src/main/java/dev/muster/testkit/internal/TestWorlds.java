@@ -10,7 +10,6 @@ import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.internal.access.Ranks;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.RankContext;
 import java.nio.file.Path;
@@ -161,7 +160,7 @@ public final class TestWorlds {
         FileCounter tried = counter();
         FileCounter late = counter();
         run(size, outer -> {
-            RankContext context = Ranks.context(outer);
+            RankContext context = outer.context();
             JoinOptions shortTimeout = options(outer.worldRank(), deadline)
                     .worldRank(outer.worldRank(), size, outer.gpuId())
                     .rendezvous(rendezvous)

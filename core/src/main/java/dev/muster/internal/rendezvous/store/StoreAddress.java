@@ -2,7 +2,7 @@ package dev.muster.internal.rendezvous.store;
 
 import static dev.muster.internal.rendezvous.store.StoreRendezvousProvider.ADDRESS;
 
-import dev.muster.internal.join.Launchers;
+import dev.muster.internal.join.LauncherEnvironment;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Setting;
 import java.io.IOException;
@@ -85,7 +85,7 @@ final class StoreAddress {
             }
         }
         String rule = "on rank 0 it must be one address of that rank's host, where it will listen";
-        if (literal.isPresent() || Launchers.denyRankZero(rank.settings(), rank.worldSize())) {
+        if (literal.isPresent() || LauncherEnvironment.denyRankZero(rank.settings(), rank.worldSize())) {
             throw new IllegalArgumentException(ADDRESS + " is '" + host + "', but " + rule);
         }
         List<String> found = candidates.stream()
@@ -103,7 +103,7 @@ final class StoreAddress {
         boolean meantLoopback = literal.isPresent() || host.matches("(?i)(.*[.-])?localhost\\d?(\\..*)?");
         if (!own.getAddress().isLoopbackAddress()
                 || meantLoopback
-                || Launchers.isOnOneHost(rank.settings(), rank.worldSize())) {
+                || LauncherEnvironment.isOnOneHost(rank.settings(), rank.worldSize())) {
             return own;
         }
         if (rank.settings().get(Setting.SECRET).isPresent()) {

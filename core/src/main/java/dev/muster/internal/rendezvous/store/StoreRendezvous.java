@@ -1,7 +1,7 @@
 package dev.muster.internal.rendezvous.store;
 
-import dev.muster.internal.rendezvous.store.Dialer.Role;
-import dev.muster.internal.rendezvous.store.StoreClient.Request;
+import dev.muster.internal.rendezvous.store.StoreConnector.Role;
+import dev.muster.internal.rendezvous.store.TcpStoreClient.Request;
 import dev.muster.rendezvous.Rendezvous;
 import java.io.IOException;
 import java.time.Duration;
@@ -24,15 +24,15 @@ final class StoreRendezvous implements Rendezvous {
     /** How many deletions are sent before their replies are read; those must fit the socket's buffer meanwhile. */
     private static final int DELETIONS_AT_ONCE = 256;
 
-    private final StoreClient client;
+    private final TcpStoreClient client;
     private final Supplier<Deadline> deadline;
 
     /** Connects, and gives that and each later request the timeout. */
-    StoreRendezvous(Dialer dialer, Duration timeout) {
-        this(new StoreClient(dialer, Deadline.after(timeout)), () -> Deadline.after(timeout));
+    StoreRendezvous(StoreConnector dialer, Duration timeout) {
+        this(new TcpStoreClient(dialer, Deadline.after(timeout)), () -> Deadline.after(timeout));
     }
 
-    private StoreRendezvous(StoreClient client, Supplier<Deadline> deadline) {
+    private StoreRendezvous(TcpStoreClient client, Supplier<Deadline> deadline) {
         this.client = client;
         this.deadline = deadline;
     }
@@ -45,7 +45,8 @@ final class StoreRendezvous implements Rendezvous {
 
     @Override
     public void put(String key, byte[] value) {
-        Frame set = new Frame().code(Protocol.SET).text(PREFIX + key).blob(wrap(value));
+        StoreMessage set =
+                new StoreMessage().code(StoreProtocol.SET).text(PREFIX + key).blob(wrap(value));
         // It has no reply. The first is confirmed; later ones are not, so that leaving never waits for the store.
         if (client.hasWritten()) {
             client.tell(deadline.get(), set);
@@ -86,48 +87,48 @@ final class StoreRendezvous implements Rendezvous {
         return Thread.currentThread().isInterrupted() ? 0 : end.nanosLeft();
     }
 
-    private static boolean exists(Connection connection, String key) throws IOException {
-        connection.send(new Frame().code(Protocol.CHECK).int64(1).text(PREFIX + key));
-        return connection.code() == Protocol.YES;
+    private static boolean exists(StoreConnection connection, String key) throws IOException {
+        connection.send(new StoreMessage().code(StoreProtocol.CHECK).int64(1).text(PREFIX + key));
+        return connection.code() == StoreProtocol.YES;
     }
 
-    private boolean await(Connection connection, String key, Deadline end) throws IOException {
-        connection.send(new Frame().code(Protocol.WAIT).int64(1).text(PREFIX + key));
+    private boolean await(StoreConnection connection, String key, Deadline end) throws IOException {
+        connection.send(new StoreMessage().code(StoreProtocol.WAIT).int64(1).text(PREFIX + key));
         do {
             if (connection.awaitReply(Math.clamp(left(end), 1, TURN_NANOS))) {
-                return connection.code() == Protocol.YES;
+                return connection.code() == StoreProtocol.YES;
             }
         } while (left(end) > 0 && !client.isAwaitedByAnotherThread());
-        connection.send(new Frame().code(Protocol.CANCEL_WAIT));
-        return connection.code() == Protocol.YES && connection.code() == Protocol.CANCELLED;
+        connection.send(new StoreMessage().code(StoreProtocol.CANCEL_WAIT));
+        return connection.code() == StoreProtocol.YES && connection.code() == StoreProtocol.CANCELLED;
     }
 
     /**
      * Reads a key by a comparison that no value passes. PyTorch's server ends the connection at a {@code GET} of a
      * missing key, and another rank may remove one at any time.
      */
-    private static Optional<byte[]> fetch(Connection connection, String key) throws IOException {
+    private static Optional<byte[]> fetch(StoreConnection connection, String key) throws IOException {
         byte[] noValue = {VALUE_END + 1};
         return compareAndSet(connection, key, noValue, noValue);
     }
 
-    private static Optional<byte[]> compareAndSet(Connection connection, String key, byte[] expected, byte[] desired)
-            throws IOException {
-        connection.send(new Frame()
-                .code(Protocol.COMPARE_SET)
+    private static Optional<byte[]> compareAndSet(
+            StoreConnection connection, String key, byte[] expected, byte[] desired) throws IOException {
+        connection.send(new StoreMessage()
+                .code(StoreProtocol.COMPARE_SET)
                 .text(PREFIX + key)
                 .blob(expected)
                 .blob(desired));
-        byte[] reply = connection.blob(Protocol.MOST_BYTES);
+        byte[] reply = connection.blob(StoreProtocol.MOST_BYTES);
         return reply.length == 0 || reply[reply.length - 1] != VALUE_END
                 ? Optional.empty()
                 : Optional.of(Arrays.copyOf(reply, reply.length - 1));
     }
 
     private static byte[] wrap(byte[] value) {
-        if (value.length > Protocol.MOST_BYTES / 2) {
+        if (value.length > StoreProtocol.MOST_BYTES / 2) {
             throw new IllegalArgumentException("a value of " + value.length + " bytes is more than the "
-                    + Protocol.MOST_BYTES / 2 + " that the rendezvous takes; send it through a communicator");
+                    + StoreProtocol.MOST_BYTES / 2 + " that the rendezvous takes; send it through a communicator");
         }
         byte[] wrapped = Arrays.copyOf(value, value.length + 1);
         wrapped[value.length] = VALUE_END;
@@ -136,7 +137,7 @@ final class StoreRendezvous implements Rendezvous {
 
     @Override
     public void discard(String path) {
-        tellRankZero(Protocol.DISCARD, path + "/");
+        tellRankZero(StoreProtocol.DISCARD, path + "/");
     }
 
     @Override
@@ -152,8 +153,8 @@ final class StoreRendezvous implements Rendezvous {
     }
 
     private void delete(List<String> keys) {
-        Frame deletions = new Frame();
-        keys.forEach(key -> deletions.code(Protocol.DELETE).text(PREFIX + key));
+        StoreMessage deletions = new StoreMessage();
+        keys.forEach(key -> deletions.code(StoreProtocol.DELETE).text(PREFIX + key));
         var _ = request(connection -> {
             connection.send(deletions);
             for (int i = 0; i < keys.size(); i++) {
@@ -165,7 +166,7 @@ final class StoreRendezvous implements Rendezvous {
 
     @Override
     public void hold(String key) {
-        tellRankZero(Protocol.HOLD, key);
+        tellRankZero(StoreProtocol.HOLD, key);
     }
 
     @Override
@@ -176,7 +177,7 @@ final class StoreRendezvous implements Rendezvous {
     /** torchrun's store has no such requests; but it lasts only as long as the job, which ends when a rank dies. */
     private void tellRankZero(byte opcode, String key) {
         if (client.role() != Role.AGENT_CLIENT) {
-            client.tell(deadline.get(), new Frame().code(opcode).text(PREFIX + key));
+            client.tell(deadline.get(), new StoreMessage().code(opcode).text(PREFIX + key));
         }
     }
 

@@ -1,6 +1,6 @@
 package dev.muster.internal.rendezvous.store;
 
-import dev.muster.internal.rendezvous.store.Dialer.Role;
+import dev.muster.internal.rendezvous.store.StoreConnector.Role;
 import dev.muster.provider.Availability;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Setting;
@@ -47,6 +47,7 @@ public final class StoreRendezvousProvider implements RendezvousProvider {
         Role role = settings.get(AGENT_STORE).filter("True"::equalsIgnoreCase).isPresent()
                 ? Role.AGENT_CLIENT
                 : rank.worldRank() == 0 ? Role.HOST : Role.CLIENT;
-        return new StoreRendezvous(new Dialer(settings.get(ADDRESS).orElseThrow(), port, role, rank), rank.timeout());
+        return new StoreRendezvous(
+                new StoreConnector(settings.get(ADDRESS).orElseThrow(), port, role, rank), rank.timeout());
     }
 }

@@ -9,7 +9,6 @@ import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.cpu.internal.memory.RankDirectory;
 import dev.muster.cpu.internal.memory.SharedMemory;
-import dev.muster.internal.access.Ranks;
 import dev.muster.provider.Setting;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -38,7 +37,7 @@ final class Loan {
                 .worldRank(0, 1)
                 .set(Setting.SHARED_MEMORY_DIRECTORY, Path.of("").toAbsolutePath())
                 .build());
-        return SharedMemory.of(Ranks.context(rank)).directory();
+        return SharedMemory.of(rank.context()).directory();
     }
 
     private Membership roster(int member) {

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The backends that one rank has, and those that it was asked by name to use. */
-final class Backends {
+final class BackendRegistry {
     private static final Setting<String> REQUESTED = Setting.ofString("MUSTER_BACKEND");
     private static final String SHADING =
             "a shaded jar must merge META-INF/services, as Maven's ServicesResourceTransformer does";
@@ -21,8 +21,8 @@ final class Backends {
     private final List<CollectiveProvider> providers;
     private final Map<MemoryKind, CollectiveProvider> requested = new EnumMap<>(MemoryKind.class);
 
-    Backends(List<MusterProvider> given, List<String> names, Settings settings) {
-        providers = Providers.of(CollectiveProvider.class, given);
+    BackendRegistry(List<MusterProvider> given, List<String> names, Settings settings) {
+        providers = ProviderLoader.of(CollectiveProvider.class, given);
         List<String> wanted = names.isEmpty() ? fromEnvironment(settings) : names;
         wanted.stream().map(this::named).forEach(provider -> requested.put(provider.kind(), provider));
     }

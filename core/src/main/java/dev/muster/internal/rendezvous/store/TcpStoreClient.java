@@ -1,6 +1,6 @@
 package dev.muster.internal.rendezvous.store;
 
-import dev.muster.internal.rendezvous.store.Dialer.Role;
+import dev.muster.internal.rendezvous.store.StoreConnector.Role;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.System.Logger.Level;
@@ -20,16 +20,16 @@ import org.jspecify.annotations.Nullable;
  * <p>A reply that is late does not end the connection, which would tell the peers that this rank has died. The next
  * request that needs a reply first skips those that are overdue.
  */
-final class StoreClient {
+final class TcpStoreClient {
     /** What a request gets however near its deadline is, since a rank that gives up still tells its peers. */
     private static final Duration SHORTEST_REQUEST = Duration.ofSeconds(2);
 
     /** Closing must not wait long for a store that has stopped. */
     private static final Duration FAREWELL = Duration.ofSeconds(5);
 
-    private final Dialer dialer;
+    private final StoreConnector dialer;
     private final ReentrantLock turn = new ReentrantLock(true);
-    private Connection connection;
+    private StoreConnection connection;
     private volatile boolean wrote;
     private @Nullable SocketTimeoutException overdue;
     private @Nullable IOException end;
@@ -37,10 +37,10 @@ final class StoreClient {
     /** An exchange with the store, during which no other thread uses the connection. */
     @FunctionalInterface
     interface Request<T> {
-        T make(Connection connection) throws IOException;
+        T make(StoreConnection connection) throws IOException;
     }
 
-    StoreClient(Dialer dialer, Deadline deadline) {
+    TcpStoreClient(StoreConnector dialer, Deadline deadline) {
         this.dialer = dialer;
         connection = dialer.dial(deadline);
     }
@@ -64,7 +64,7 @@ final class StoreClient {
     }
 
     /** Makes a request that has no reply, and so need not wait for a store that is behind. */
-    void tell(Deadline deadline, Frame frame) {
+    void tell(Deadline deadline, StoreMessage frame) {
         var _ = inTurn(deadline, current -> {
             current.send(frame);
             return true;
@@ -86,8 +86,8 @@ final class StoreClient {
     /** The store answers a comparison on a missing key with the expected value, which here marks the last reply. */
     private void skipOverdueReplies() throws IOException {
         String mark = UUID.randomUUID().toString();
-        connection.send(new Frame()
-                .code(Protocol.COMPARE_SET)
+        connection.send(new StoreMessage()
+                .code(StoreProtocol.COMPARE_SET)
                 .text("/muster/never-set")
                 .text(mark)
                 .text(mark));
@@ -164,7 +164,7 @@ final class StoreClient {
                 if (overdue != null) {
                     skipOverdueReplies();
                 }
-                connection.send(new Frame().code(Protocol.RETIRE));
+                connection.send(new StoreMessage().code(StoreProtocol.RETIRE));
                 var _ = connection.code();
             }
         } catch (IOException e) {

@@ -2,7 +2,7 @@ package dev.muster.internal.rendezvous.store;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.muster.internal.rendezvous.store.Secret.Side;
+import dev.muster.internal.rendezvous.store.StoreSecret.Side;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -21,20 +21,20 @@ import org.jspecify.annotations.Nullable;
  * <p>A request is acted on only when all of it has arrived, and none while a reply is waiting to go out. A connection
  * thus holds one request and one reply at most; and until it is admitted, no more than its first small buffer.
  */
-final class Session {
+final class StoreSession {
     private static final int FIRST_BUFFER_BYTES = 512;
     private static final int MOST_KEY_BYTES = 4096;
     private static final int MOST_KEYS = 1024;
 
-    private final StoreServer server;
-    private final Table table;
-    private final Secret secret;
+    private final TcpStoreServer server;
+    private final KeyValueTable table;
+    private final StoreSecret secret;
     private final SelectionKey key;
     private final SocketChannel channel;
     private final Runnable watcher = this::resumeWait;
     private final List<String> held = new ArrayList<>();
-    private ByteBuffer input = Protocol.allocate(FIRST_BUFFER_BYTES);
-    private ByteBuffer reply = Protocol.allocate(0);
+    private ByteBuffer input = StoreProtocol.allocate(FIRST_BUFFER_BYTES);
+    private ByteBuffer reply = StoreProtocol.allocate(0);
     private List<String> awaited = List.of();
     private byte[] clientNonce = {};
     private byte[] serverNonce = {};
@@ -42,7 +42,7 @@ final class Session {
     private boolean admitted;
     private boolean wrote;
 
-    Session(StoreServer server, Table table, Secret secret, SelectionKey key) {
+    StoreSession(TcpStoreServer server, KeyValueTable table, StoreSecret secret, SelectionKey key) {
         this.server = server;
         this.table = table;
         this.secret = secret;
@@ -67,10 +67,10 @@ final class Session {
         }
         input.compact();
         if (answered && !input.hasRemaining()) {
-            if (!admitted || input.capacity() >= Protocol.MOST_BYTES) {
+            if (!admitted || input.capacity() >= StoreProtocol.MOST_BYTES) {
                 throw new ProtocolException("a request is longer than " + input.capacity() + " bytes");
             }
-            input = Protocol.allocate(2 * input.capacity()).put(input.flip());
+            input = StoreProtocol.allocate(2 * input.capacity()).put(input.flip());
         }
         key.interestOps(answered ? SelectionKey.OP_READ : SelectionKey.OP_WRITE);
     }
@@ -94,12 +94,12 @@ final class Session {
     }
 
     private void act(byte opcode) throws IOException {
-        require(validated == (opcode != Protocol.VALIDATE), "the magic number comes first, and once");
-        require(awaited.isEmpty() || opcode == Protocol.CANCEL_WAIT, "a client that waits can only cancel");
+        require(validated == (opcode != StoreProtocol.VALIDATE), "the magic number comes first, and once");
+        require(awaited.isEmpty() || opcode == StoreProtocol.CANCEL_WAIT, "a client that waits can only cancel");
         switch (opcode) {
-            case Protocol.VALIDATE -> validate(input.getInt());
-            case Protocol.CHALLENGE -> challenge(Protocol.blob(input, Secret.NONCE_BYTES));
-            case Protocol.PROVE -> prove(Protocol.blob(input, Secret.NONCE_BYTES), text());
+            case StoreProtocol.VALIDATE -> validate(input.getInt());
+            case StoreProtocol.CHALLENGE -> challenge(StoreProtocol.blob(input, StoreSecret.NONCE_BYTES));
+            case StoreProtocol.PROVE -> prove(StoreProtocol.blob(input, StoreSecret.NONCE_BYTES), text());
             default -> {
                 require(admitted, "the client has not proved that it has the secret");
                 actForMember(opcode);
@@ -109,61 +109,62 @@ final class Session {
 
     private void actForMember(byte opcode) throws IOException {
         switch (opcode) {
-            case Protocol.SET -> set(text(), value());
-            case Protocol.COMPARE_SET -> compareAndSet(text(), value(), value());
-            case Protocol.GET -> get(text());
-            case Protocol.ADD -> add(text(), input.getLong());
-            case Protocol.CHECK -> answer(new Frame().code(missing(keys()) == null ? Protocol.YES : Protocol.NO));
-            case Protocol.WAIT -> {
+            case StoreProtocol.SET -> set(text(), value());
+            case StoreProtocol.COMPARE_SET -> compareAndSet(text(), value(), value());
+            case StoreProtocol.GET -> get(text());
+            case StoreProtocol.ADD -> add(text(), input.getLong());
+            case StoreProtocol.CHECK ->
+                answer(new StoreMessage().code(missing(keys()) == null ? StoreProtocol.YES : StoreProtocol.NO));
+            case StoreProtocol.WAIT -> {
                 awaited = keys();
                 resumeWait();
             }
-            case Protocol.CANCEL_WAIT -> {
+            case StoreProtocol.CANCEL_WAIT -> {
                 endWait();
-                answer(new Frame().code(Protocol.CANCELLED));
+                answer(new StoreMessage().code(StoreProtocol.CANCELLED));
             }
-            case Protocol.DELETE -> answer(new Frame().int64(table.delete(text()) ? 1 : 0));
-            case Protocol.PING -> answer(new Frame().int32(input.getInt()));
-            case Protocol.DISCARD -> table.discard(text());
-            case Protocol.HOLD -> {
+            case StoreProtocol.DELETE -> answer(new StoreMessage().int64(table.delete(text()) ? 1 : 0));
+            case StoreProtocol.PING -> answer(new StoreMessage().int32(input.getInt()));
+            case StoreProtocol.DISCARD -> table.discard(text());
+            case StoreProtocol.HOLD -> {
                 require(held.size() < MOST_KEYS, "the client holds too many keys");
                 held.add(text());
             }
-            case Protocol.RETIRE -> {
+            case StoreProtocol.RETIRE -> {
                 server.release(this);
-                answer(new Frame().code(Protocol.YES));
+                answer(new StoreMessage().code(StoreProtocol.YES));
             }
             default -> throw new ProtocolException("there is no opcode " + opcode);
         }
     }
 
     private void validate(int magic) throws ProtocolException {
-        require(magic == Protocol.MAGIC, "the magic number is wrong");
+        require(magic == StoreProtocol.MAGIC, "the magic number is wrong");
         validated = true;
         // PyTorch's clients know of no proof.
         admitted = !secret.isSet();
     }
 
     private void challenge(byte[] nonce) throws ProtocolException {
-        require(serverNonce.length == 0 && nonce.length == Secret.NONCE_BYTES, "a client sends one whole nonce");
+        require(serverNonce.length == 0 && nonce.length == StoreSecret.NONCE_BYTES, "a client sends one whole nonce");
         clientNonce = nonce;
         serverNonce = secret.nonce();
-        answer(new Frame().blob(serverNonce));
+        answer(new StoreMessage().blob(serverNonce));
     }
 
     private void prove(byte[] proof, String hostProcess) throws IOException {
         require(serverNonce.length > 0, "a proof answers a challenge");
         if (!secret.isProved(proof, Side.CLIENT, clientNonce, serverNonce)) {
-            refuse(Protocol.WRONG_SECRET);
+            refuse(StoreProtocol.WRONG_SECRET);
         } else if (!server.admit(this, hostProcess)) {
-            refuse(Protocol.OTHER_HOST);
+            refuse(StoreProtocol.OTHER_HOST);
         }
         admitted = true;
-        answer(new Frame().code(Protocol.YES).blob(secret.proof(Side.SERVER, clientNonce, serverNonce)));
+        answer(new StoreMessage().code(StoreProtocol.YES).blob(secret.proof(Side.SERVER, clientNonce, serverNonce)));
     }
 
     private void refuse(byte why) throws IOException {
-        channel.write(new Frame().code(why).toBuffer());
+        channel.write(new StoreMessage().code(why).toBuffer());
         throw new ProtocolException("the client was refused");
     }
 
@@ -179,13 +180,13 @@ final class Session {
             set(name, desired);
             value = desired;
         }
-        answer(new Frame().blob(value == null ? expected : value));
+        answer(new StoreMessage().blob(value == null ? expected : value));
     }
 
     /** PyTorch's server ends the connection if the key is missing. Here a discard may have come since the check. */
     private void get(String name) {
         byte[] value = table.get(name);
-        answer(new Frame().blob(value == null ? new byte[0] : value));
+        answer(new StoreMessage().blob(value == null ? new byte[0] : value));
     }
 
     private void add(String name, long increment) throws ProtocolException {
@@ -193,7 +194,7 @@ final class Session {
         try {
             long sum = increment + (value == null ? 0 : Long.parseLong(new String(value, ISO_8859_1)));
             set(name, Long.toString(sum).getBytes(ISO_8859_1));
-            answer(new Frame().int64(sum));
+            answer(new StoreMessage().int64(sum));
         } catch (NumberFormatException _) {
             throw new ProtocolException("the value of " + name + " is no number");
         }
@@ -205,7 +206,7 @@ final class Session {
             table.watch(missing, watcher);
         } else {
             awaited = List.of();
-            answer(new Frame().code(Protocol.YES));
+            answer(new StoreMessage().code(StoreProtocol.YES));
             key.interestOps(SelectionKey.OP_WRITE);
         }
     }
@@ -222,21 +223,21 @@ final class Session {
                 .orElse(null);
     }
 
-    private void answer(Frame frame) {
+    private void answer(StoreMessage frame) {
         reply = frame.toBuffer();
     }
 
     private String text() throws ProtocolException {
-        return new String(Protocol.blob(input, MOST_KEY_BYTES), ISO_8859_1);
+        return new String(StoreProtocol.blob(input, MOST_KEY_BYTES), ISO_8859_1);
     }
 
     private byte[] value() throws ProtocolException {
-        return Protocol.blob(input, Protocol.MOST_BYTES);
+        return StoreProtocol.blob(input, StoreProtocol.MOST_BYTES);
     }
 
     private List<String> keys() throws ProtocolException {
         List<String> names = new ArrayList<>();
-        for (int left = Protocol.length(input.getLong(), MOST_KEYS); left > 0; left--) {
+        for (int left = StoreProtocol.length(input.getLong(), MOST_KEYS); left > 0; left--) {
             names.add(text());
         }
         return names;

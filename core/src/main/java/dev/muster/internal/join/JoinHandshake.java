@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings all ranks of a world into one {@link Epoch}. The key {@code WORLD/leader}, which each rank 0 overwrites, names
+ * Brings all ranks of a world into one {@link JoinEpoch}. The key {@code WORLD/leader}, which each rank 0 overwrites, names
  * the epoch that it is gathering and then those to remove.
  *
  * <p>The store may hold anything from processes that are gone. An epoch that already has a verdict is therefore not
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>If a rank dies after its claim, rank 0 fails the join for all. If rank 0 dies, the others log that and wait on,
  * because a replacement starts a new epoch and they follow it there.
  */
-final class Handshake {
+final class JoinHandshake {
     /** Raised whenever ranks of two releases could misunderstand each other through the store. */
     private static final String PROTOCOL = "3";
 
@@ -37,45 +37,45 @@ final class Handshake {
     private static final int CHECKS_PER_SLICE = 128;
 
     private final Rendezvous store;
-    private final Identity self;
+    private final RankIdentity self;
     private final String plan;
     private final String world;
     private final String activity;
     private final String nonce = UUID.randomUUID().toString();
-    private final Patience patience;
+    private final RendezvousWait patience;
     private int lastChecked;
 
     /** Prepares a join whose time has been running since before the store was opened. */
-    Handshake(Rendezvous store, String worldName, Identity self, String plan, Patience patience) {
+    JoinHandshake(Rendezvous store, String worldName, RankIdentity self, String plan, RendezvousWait patience) {
         this.store = store.within(patience.timeLeft());
         this.self = self;
         this.plan = plan;
         this.patience = patience;
-        world = Wire.keyFor(worldName);
+        world = StoreEncoding.keyFor(worldName);
         activity = "join world '" + worldName + "'";
     }
 
     /** Returns the epoch once all ranks are in it. */
-    Epoch join() {
+    JoinEpoch join() {
         return self.rank() == 0 ? lead() : follow();
     }
 
-    private Epoch lead() {
+    private JoinEpoch lead() {
         List<String> earlier = earlierEpochs();
-        Epoch epoch = new Epoch(world + "/" + nonce);
+        JoinEpoch epoch = new JoinEpoch(world + "/" + nonce);
         store.hold(epoch.alive(nonce));
         store.put(
                 world + "/leader",
-                Wire.lines(
+                StoreEncoding.lines(
                         Stream.concat(Stream.of(epoch.path()), earlier.stream()).toList()));
         List<String> verdict;
         try {
             verdict = gather(epoch);
         } catch (CommunicationException e) {
-            verdict = Wire.encode(e);
+            verdict = StoreEncoding.encode(e);
         }
         if (verdict.getFirst().equals(JOINED)) {
-            earlier.forEach(path -> new Epoch(path).removeFrom(store, self.worldSize()));
+            earlier.forEach(path -> new JoinEpoch(path).removeFrom(store, self.worldSize()));
         }
         return accept(epoch, decide(epoch, verdict));
     }
@@ -84,13 +84,13 @@ final class Handshake {
     private List<String> earlierEpochs() {
         List<String> epochs = read(world + "/leader", Duration.ZERO).orElse(List.of());
         boolean joined = !epochs.isEmpty()
-                && read(new Epoch(epochs.getFirst()).verdict(), Duration.ZERO)
+                && read(new JoinEpoch(epochs.getFirst()).verdict(), Duration.ZERO)
                         .filter(verdict -> verdict.getFirst().equals(JOINED))
                         .isPresent();
         return joined ? epochs.subList(0, 1) : epochs;
     }
 
-    private List<String> gather(Epoch epoch) {
+    private List<String> gather(JoinEpoch epoch) {
         List<String> joined = new ArrayList<>(List.of(JOINED, nonce));
         for (int rank = 1; rank < self.worldSize(); ) {
             Optional<List<String>> claim = read(epoch.claim(rank), patience.slice());
@@ -112,7 +112,7 @@ final class Handshake {
     }
 
     /** A rank that gave up is gone too, but it has written the verdict first, and that stands. */
-    private void checkNoneDied(Epoch epoch) {
+    private void checkNoneDied(JoinEpoch epoch) {
         int others = self.worldSize() - 1;
         for (int i = 0; i < Math.min(others, CHECKS_PER_SLICE); i++) {
             lastChecked = lastChecked % others + 1;
@@ -125,12 +125,12 @@ final class Handshake {
         }
     }
 
-    private Optional<List<String>> failure(Epoch epoch) {
+    private Optional<List<String>> failure(JoinEpoch epoch) {
         // Another rank 0 cannot tell this one from a dead one, so it has to be told.
-        Epoch latest = leader(Duration.ZERO).orElse(epoch);
+        JoinEpoch latest = leader(Duration.ZERO).orElse(epoch);
         if (!latest.equals(epoch)) {
             object(latest, duplicate(0));
-            return Optional.of(Wire.encode(duplicate(0)));
+            return Optional.of(StoreEncoding.encode(duplicate(0)));
         }
         return read(epoch.verdict(), Duration.ZERO).or(() -> read(epoch.objection(), Duration.ZERO));
     }
@@ -150,14 +150,14 @@ final class Handshake {
         }
     }
 
-    private Epoch follow() {
-        Epoch epoch = null;
+    private JoinEpoch follow() {
+        JoinEpoch epoch = null;
         boolean claimed = false;
         boolean watchingLeader = false;
         Optional<FailedJoin> failed = Optional.empty();
         while (true) {
             // The leader is read before the verdict: if it has moved on, the verdict that it left behind is seen.
-            Epoch latest =
+            JoinEpoch latest =
                     leader(epoch == null ? patience.slice() : Duration.ZERO).orElse(null);
             boolean moved = !Objects.equals(latest, epoch);
             if (epoch != null && claimed) {
@@ -187,13 +187,13 @@ final class Handshake {
                 if (epoch == null || !claimed) {
                     throw e;
                 }
-                return accept(epoch, decide(epoch, Wire.encode(e)));
+                return accept(epoch, decide(epoch, StoreEncoding.encode(e)));
             }
         }
     }
 
     /** In this order, because a rank 0 that lives writes the verdict before it goes. */
-    private boolean hasLostLeader(Epoch epoch) {
+    private boolean hasLostLeader(JoinEpoch epoch) {
         return epoch.isGone(store, 0) && read(epoch.verdict(), Duration.ZERO).isEmpty();
     }
 
@@ -207,24 +207,24 @@ final class Handshake {
     }
 
     /** The claim on a failed epoch notes that this rank has heard of it, so its next attempt waits as any other. */
-    private Optional<FailedJoin> failedJoin(Epoch epoch, Optional<List<String>> verdict) {
+    private Optional<FailedJoin> failedJoin(JoinEpoch epoch, Optional<List<String>> verdict) {
         return verdict.filter(lines -> !lines.getFirst().equals(JOINED))
                 .map(lines -> new FailedJoin(
-                        (CommunicationException) Wire.decode(lines),
+                        (CommunicationException) StoreEncoding.decode(lines),
                         read(epoch.failedAt(), Duration.ZERO)
                                 .map(time -> Instant.ofEpochMilli(Long.parseLong(time.getFirst())))
                                 .orElse(Instant.EPOCH),
                         winsClaim(epoch)));
     }
 
-    private boolean winsClaim(Epoch epoch) {
-        byte[] claim = Wire.lines(List.of(nonce, PROTOCOL, String.valueOf(self.worldSize()), plan));
-        List<String> winner = Wire.lines(store.putIfAbsent(epoch.claim(self.rank()), claim));
+    private boolean winsClaim(JoinEpoch epoch) {
+        byte[] claim = StoreEncoding.lines(List.of(nonce, PROTOCOL, String.valueOf(self.worldSize()), plan));
+        List<String> winner = StoreEncoding.lines(store.putIfAbsent(epoch.claim(self.rank()), claim));
         return winner.getFirst().equals(nonce);
     }
 
     /** Returns whether the epoch's verdict concerns this process. One that replaces a dead one awaits the next epoch. */
-    private boolean claim(Epoch epoch) {
+    private boolean claim(JoinEpoch epoch) {
         store.hold(epoch.alive(nonce));
         if (winsClaim(epoch)) {
             return true;
@@ -237,8 +237,8 @@ final class Handshake {
     }
 
     /** Throws once the wait is over, naming the ranks that have no claim in an epoch that lives, or else rank 0. */
-    private void checkPatience(@Nullable Epoch epoch) {
-        Patience.checkInterrupt(self.rank(), activity);
+    private void checkPatience(@Nullable JoinEpoch epoch) {
+        RendezvousWait.checkInterrupt(self.rank(), activity);
         if (patience.isOver()) {
             List<Integer> missing = epoch == null || hasLostLeader(epoch)
                     ? List.of()
@@ -251,9 +251,9 @@ final class Handshake {
         }
     }
 
-    private Epoch accept(Epoch epoch, List<String> verdict) {
+    private JoinEpoch accept(JoinEpoch epoch, List<String> verdict) {
         if (!verdict.getFirst().equals(JOINED)) {
-            throw Wire.decode(verdict);
+            throw StoreEncoding.decode(verdict);
         }
         List<String> nonces = verdict.subList(1, verdict.size());
         if (nonces.size() != self.worldSize()) {
@@ -265,15 +265,15 @@ final class Handshake {
         return epoch;
     }
 
-    private List<String> decide(Epoch epoch, List<String> verdict) {
+    private List<String> decide(JoinEpoch epoch, List<String> verdict) {
         if (!verdict.getFirst().equals(JOINED)) {
-            store.put(epoch.failedAt(), Wire.lines(List.of(String.valueOf(System.currentTimeMillis()))));
+            store.put(epoch.failedAt(), StoreEncoding.lines(List.of(String.valueOf(System.currentTimeMillis()))));
         }
-        return Wire.lines(store.putIfAbsent(epoch.verdict(), Wire.lines(verdict)));
+        return StoreEncoding.lines(store.putIfAbsent(epoch.verdict(), StoreEncoding.lines(verdict)));
     }
 
-    private void object(Epoch epoch, CommunicationException failure) {
-        store.put(epoch.objection(), Wire.lines(Wire.encode(failure)));
+    private void object(JoinEpoch epoch, CommunicationException failure) {
+        store.put(epoch.objection(), StoreEncoding.lines(StoreEncoding.encode(failure)));
     }
 
     private CommunicationException duplicate(int rank) {
@@ -285,11 +285,11 @@ final class Handshake {
                 Reason.MISMATCH, List.of(rank), "cannot " + activity + ": rank " + rank + " " + predicate);
     }
 
-    private Optional<Epoch> leader(Duration wait) {
-        return read(world + "/leader", wait).map(epochs -> new Epoch(epochs.getFirst()));
+    private Optional<JoinEpoch> leader(Duration wait) {
+        return read(world + "/leader", wait).map(epochs -> new JoinEpoch(epochs.getFirst()));
     }
 
     private Optional<List<String>> read(String key, Duration wait) {
-        return store.get(key, wait).map(Wire::lines);
+        return store.get(key, wait).map(StoreEncoding::lines);
     }
 }

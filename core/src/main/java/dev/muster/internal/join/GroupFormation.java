@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Forms one group. Its members first compare the backends that they have, then try the common ones, best first, until
  * one opens on all of them.
  */
-public final class Formation {
+public final class GroupFormation {
     /** Whether calls are compared on backends that do not detect a mismatch. */
     public static final Setting<Boolean> CHECK_CALLS = Setting.ofBoolean("MUSTER_CHECK");
 
@@ -36,7 +36,7 @@ public final class Formation {
     private final String name;
     private final List<Integer> members;
     private final MemoryKind kind;
-    private final Attempts attempts;
+    private final FormationAttempts attempts;
     private final String activity;
 
     /** A group and this member's end of its backend. */
@@ -50,25 +50,27 @@ public final class Formation {
      */
     private record Offer(String place, boolean checked, String requested, List<String> backends) {
         byte[] encode() {
-            return Wire.lines(Stream.concat(Stream.of(place, String.valueOf(checked), requested), backends.stream())
-                    .toList());
+            return StoreEncoding.lines(
+                    Stream.concat(Stream.of(place, String.valueOf(checked), requested), backends.stream())
+                            .toList());
         }
 
         static Offer decode(byte[] value) {
-            List<String> lines = Wire.lines(value);
+            List<String> lines = StoreEncoding.lines(value);
             return new Offer(
                     lines.getFirst(), Boolean.parseBoolean(lines.get(1)), lines.get(2), lines.subList(3, lines.size()));
         }
     }
 
     /** Prepares one more of the attempts at a group; they are made one at a time. */
-    public Formation(World world, String name, List<Integer> members, MemoryKind kind, Attempts attempts) {
+    public GroupFormation(
+            World world, String name, List<Integer> members, MemoryKind kind, FormationAttempts attempts) {
         this.world = world;
         this.name = name;
         this.members = members;
         this.kind = kind;
         // A group of one has no keys, and so nothing to count.
-        this.attempts = members.size() == 1 ? new Attempts() : attempts;
+        this.attempts = members.size() == 1 ? new FormationAttempts() : attempts;
         activity = "form group '" + name + "'";
     }
 
@@ -77,19 +79,19 @@ public final class Formation {
     }
 
     private Formed form(boolean mayCheck) {
-        String key = Wire.keyFor(kind + " " + members + " " + name);
-        Meeting agreement;
+        String key = StoreEncoding.keyFor(kind + " " + members + " " + name);
+        StoreExchange agreement;
         do {
-            agreement = new Meeting(world, key + "-" + attempts.next(), members, activity);
+            agreement = new StoreExchange(world, key + "-" + attempts.next(), members, activity);
             attempts.add(agreement);
-        } while (OrderCheck.isSettled(world, agreement));
+        } while (MemberOrderCheck.isSettled(world, agreement));
         Offer agreed = agree(agreement);
         List<CollectiveProvider> candidates =
                 agreed.backends().stream().map(world.backends()::named).toList();
         List<String> reasons = new ArrayList<>();
         for (CollectiveProvider candidate : candidates) {
             String place = agreed.place() + "_" + reasons.size();
-            Meeting meeting = agreement.followedBy(place);
+            StoreExchange meeting = agreement.followedBy(place);
             attempts.add(meeting);
             Formed formed;
             try {
@@ -102,8 +104,10 @@ public final class Formation {
             return mayCheck && agreed.checked() ? checked(formed) : formed;
         }
         String problem = "no backend can serve group '" + name + "' on " + kind + " memory";
-        UnavailableException refusal = Providers.unavailable(
-                candidates.isEmpty() ? problem + "; put one on every rank's class path" + Backends.hint(kind) : problem,
+        UnavailableException refusal = ProviderLoader.unavailable(
+                candidates.isEmpty()
+                        ? problem + "; put one on every rank's class path" + BackendRegistry.hint(kind)
+                        : problem,
                 reasons);
         // To a backend, a dead member is only out of reach. The reasons stay, since it may have died of them.
         throw agreement
@@ -114,8 +118,8 @@ public final class Formation {
     }
 
     /** Returns what all members can do together. */
-    private Offer agree(Meeting meeting) {
-        OrderCheck order = new OrderCheck(world, meeting, members, kind + " " + name, activity);
+    private Offer agree(StoreExchange meeting) {
+        MemberOrderCheck order = new MemberOrderCheck(world, meeting, members, kind + " " + name, activity);
         List<byte[]> offers = order.around(
                 () -> meeting.together(() -> meeting.share(ownOffer().encode(), order::awaiting)));
         Offer first = Offer.decode(offers.getFirst());
@@ -142,7 +146,7 @@ public final class Formation {
     }
 
     private Offer ownOffer() {
-        Backends backends = world.backends();
+        BackendRegistry backends = world.backends();
         return new Offer(
                 world.worldRank() == members.getFirst() ? world.uniqueName() : "",
                 world.settings().get(CHECK_CALLS).orElse(false),
@@ -175,7 +179,7 @@ public final class Formation {
     private @Nullable Collective escort() {
         return kind == MemoryKind.HOST
                 ? null
-                : new Formation(
+                : new GroupFormation(
                                 world,
                                 name + " (checks of " + kind + " calls)",
                                 members,
@@ -185,7 +189,7 @@ public final class Formation {
                         .collective();
     }
 
-    private Formed open(CollectiveProvider provider, Meeting meeting, String place) {
+    private Formed open(CollectiveProvider provider, StoreExchange meeting, String place) {
         checkUsable(provider);
         Device device = world.device(kind);
         int rank = members.indexOf(world.worldRank());
@@ -207,7 +211,7 @@ public final class Formation {
     }
 
     private void checkUsable(CollectiveProvider provider) {
-        Availability availability = Providers.probe(provider, world.settings());
+        Availability availability = ProviderLoader.probe(provider, world.settings());
         if (!availability.isAvailable()) {
             throw new UnavailableException(availability.detail());
         }
@@ -215,12 +219,12 @@ public final class Formation {
 
     private final class Context implements GroupContext {
         private final GroupInfo group;
-        private final Meeting meeting;
+        private final StoreExchange meeting;
         private final String place;
         private volatile boolean formed;
         private long laterShares;
 
-        Context(GroupInfo group, Meeting meeting, String place) {
+        Context(GroupInfo group, StoreExchange meeting, String place) {
             this.place = place;
             this.group = group;
             this.meeting = meeting;
@@ -267,7 +271,8 @@ public final class Formation {
             if (!formed) {
                 return meeting.share(value);
             }
-            Meeting later = new Meeting(world, place + "_" + laterShares++, members, "share in group '" + name + "'");
+            StoreExchange later =
+                    new StoreExchange(world, place + "_" + laterShares++, members, "share in group '" + name + "'");
             List<byte[]> values = later.share(value);
             var _ = later.conclude(() -> true);
             return values;

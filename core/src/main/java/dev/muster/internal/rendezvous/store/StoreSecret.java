@@ -12,7 +12,7 @@ import javax.crypto.spec.SecretKeySpec;
  * The job's secret, which may be empty. It never travels: each end of a connection sends a nonce, and then proves
  * itself with an HMAC of both. A proof is therefore good for one side of one connection.
  */
-final class Secret {
+final class StoreSecret {
     static final int NONCE_BYTES = 32;
 
     enum Side {
@@ -23,7 +23,7 @@ final class Secret {
     private final String text;
     private final SecureRandom random = new SecureRandom();
 
-    Secret(String text) {
+    StoreSecret(String text) {
         this.text = text;
     }
 

@@ -29,7 +29,7 @@ import jdk.net.ExtendedSocketOptions;
  * them. Should the JVM want to exit before, it is kept waiting, for one timeout at most, and not for
  * clients whose hosts no longer answer.
  */
-final class StoreServer {
+final class TcpStoreServer {
     /** Beyond the job's own connections; the oldest stranger then makes room. */
     private static final int MOST_STRANGERS = 128;
 
@@ -38,11 +38,11 @@ final class StoreServer {
     /** While the JVM's exit waits, a client's host is given up after this many keep-alive probes, one a second. */
     private static final int PROBES_AT_EXIT = 5;
 
-    private final Table table = new Table();
-    private final Set<Session> sessions = new HashSet<>();
-    private final Set<Session> hosts = new HashSet<>();
-    private final SequencedSet<Session> strangers = new LinkedHashSet<>();
-    private final Secret secret;
+    private final KeyValueTable table = new KeyValueTable();
+    private final Set<StoreSession> sessions = new HashSet<>();
+    private final Set<StoreSession> hosts = new HashSet<>();
+    private final SequencedSet<StoreSession> strangers = new LinkedHashSet<>();
+    private final StoreSecret secret;
     private final int capacity;
     private final Duration timeout;
     private final ServerSocketChannel port;
@@ -53,7 +53,8 @@ final class StoreServer {
     private volatile boolean exiting;
     private boolean warned;
 
-    private StoreServer(InetSocketAddress address, Secret secret, int worldSize, Duration timeout) throws IOException {
+    private TcpStoreServer(InetSocketAddress address, StoreSecret secret, int worldSize, Duration timeout)
+            throws IOException {
         this.secret = secret;
         this.timeout = timeout;
         capacity = MOST_STRANGERS + worldSize;
@@ -71,9 +72,9 @@ final class StoreServer {
         exitDelay = Thread.ofPlatform().name("muster-store-exit").daemon().unstarted(this::awaitEnd);
     }
 
-    static StoreServer start(InetSocketAddress address, Secret secret, int worldSize, Duration timeout)
+    static TcpStoreServer start(InetSocketAddress address, StoreSecret secret, int worldSize, Duration timeout)
             throws IOException {
-        StoreServer server = new StoreServer(address, secret, worldSize, timeout);
+        TcpStoreServer server = new TcpStoreServer(address, secret, worldSize, timeout);
         server.thread.start();
         return server;
     }
@@ -104,7 +105,7 @@ final class StoreServer {
                 }
                 if (exiting) {
                     exiting = false;
-                    selector.keys().forEach(StoreServer::probe);
+                    selector.keys().forEach(TcpStoreServer::probe);
                 }
             }
         } catch (IOException e) {
@@ -116,7 +117,7 @@ final class StoreServer {
     }
 
     private void serve(SelectionKey key) throws IOException {
-        if (key.isValid() && key.attachment() instanceof Session session) {
+        if (key.isValid() && key.attachment() instanceof StoreSession session) {
             try {
                 session.serve();
             } catch (IOException e) {
@@ -134,7 +135,7 @@ final class StoreServer {
             SocketChannel channel = port.accept();
             if (channel != null) {
                 SelectionKey key = channel.configureBlocking(false).register(selector, SelectionKey.OP_READ);
-                Session session = new Session(this, table, secret, key);
+                StoreSession session = new StoreSession(this, table, secret, key);
                 key.attach(session);
                 sessions.add(session);
                 strangers.add(session);
@@ -154,7 +155,7 @@ final class StoreServer {
     }
 
     /** Admits a client that has proved itself, unless it wants to host from another process. */
-    boolean admit(Session session, String hostProcess) {
+    boolean admit(StoreSession session, String hostProcess) {
         if (hostProcess.equals(thisProcess())) {
             hosts.add(session);
         } else if (!hostProcess.isEmpty()) {
@@ -165,12 +166,12 @@ final class StoreServer {
     }
 
     /** Notes that a client is no stray connection. */
-    void recognise(Session session) {
+    void recognise(StoreSession session) {
         strangers.remove(session);
     }
 
     /** Notes that a client is not, or no longer, a host. */
-    void release(Session session) throws IOException {
+    void release(StoreSession session) throws IOException {
         if (hosts.remove(session)) {
             retireIfUnhosted();
         }
@@ -186,7 +187,7 @@ final class StoreServer {
         }
     }
 
-    private void drop(Session session) {
+    private void drop(StoreSession session) {
         sessions.remove(session);
         strangers.remove(session);
         try {

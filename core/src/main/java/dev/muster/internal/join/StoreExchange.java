@@ -26,11 +26,11 @@ import org.jspecify.annotations.Nullable;
  * PATH/ROUND-all       all values of the round, in a large group
  * PATH/done-RANK       the member has read all that it needs
  * PATH/outcome         written once: the first failure, or that the meeting has concluded
- * PATH/rival           the meeting of the members that list the group in another order; see {@link OrderCheck}
+ * PATH/rival           the meeting of the members that list the group in another order; see {@link MemberOrderCheck}
  * COPY/outcome         a member's copy of a conclusion, under a path of its own, which that member removes
  * </pre>
  */
-final class Meeting {
+final class StoreExchange {
     /** In a larger group only the first member reads each value, and hands them on as one, which saves n² reads. */
     private static final int MOST_READERS = 16;
 
@@ -47,23 +47,23 @@ final class Meeting {
     private final String path;
     private final List<Integer> members;
     private final String activity;
-    private final Patience patience;
-    private final @Nullable Meeting earlier;
+    private final RendezvousWait patience;
+    private final @Nullable StoreExchange earlier;
     private int round;
     private int turn;
 
     /** Begins a meeting, which has the world's timeout for all its rounds and for the meetings that follow it. */
-    Meeting(World world, String name, List<Integer> members, String activity) {
-        this(world, name, members, activity, new Patience(world.timeout()), null);
+    StoreExchange(World world, String name, List<Integer> members, String activity) {
+        this(world, name, members, activity, new RendezvousWait(world.timeout()), null);
     }
 
-    private Meeting(
+    private StoreExchange(
             World world,
             String name,
             List<Integer> members,
             String activity,
-            Patience patience,
-            @Nullable Meeting earlier) {
+            RendezvousWait patience,
+            @Nullable StoreExchange earlier) {
         this.world = world;
         this.name = name;
         path = world.epoch().group(name);
@@ -79,8 +79,8 @@ final class Meeting {
      * Returns a meeting that follows this one, and that a failure of this one ends too. A member that gives up leaves
      * its values behind, so one that comes later gets through this meeting without noticing.
      */
-    Meeting followedBy(String next) {
-        return new Meeting(world, next, members, activity, patience, this);
+    StoreExchange followedBy(String next) {
+        return new StoreExchange(world, next, members, activity, patience, this);
     }
 
     String path() {
@@ -128,13 +128,15 @@ final class Meeting {
         if (members.size() == 1) {
             return own;
         }
-        List<String> encoded = Wire.encode(own);
+        List<String> encoded = StoreEncoding.encode(own);
         List<String> first = decide(encoded);
-        return isConclusion(first) || Arrays.equals(Wire.lines(first), Wire.lines(encoded)) ? own : Wire.decode(first);
+        return isConclusion(first) || Arrays.equals(StoreEncoding.lines(first), StoreEncoding.lines(encoded))
+                ? own
+                : StoreEncoding.decode(first);
     }
 
     private List<String> decide(List<String> outcome) {
-        return Wire.lines(store.putIfAbsent(path + OUTCOME, Wire.lines(outcome)));
+        return StoreEncoding.lines(store.putIfAbsent(path + OUTCOME, StoreEncoding.lines(outcome)));
     }
 
     private static boolean isConclusion(List<String> outcome) {
@@ -167,11 +169,11 @@ final class Meeting {
         store.put(prefix + world.worldRank(), value);
         boolean bundled = members.size() > MOST_READERS;
         if (bundled && !leads()) {
-            return new Bundle(await(prefix + "all", members.getFirst(), prefix, onLongWait));
+            return new PackedValues(await(prefix + "all", members.getFirst(), prefix, onLongWait));
         }
         List<byte[]> values = awaitAll(prefix, onLongWait);
         if (bundled) {
-            store.put(prefix + "all", Bundle.pack(values));
+            store.put(prefix + "all", PackedValues.pack(values));
         }
         return values;
     }
@@ -192,10 +194,10 @@ final class Meeting {
         var _ = awaitAll(prefix(DONE), _ -> {});
         List<String> outcome = decide(List.of(CONCLUDED, String.valueOf(lastStep.getAsBoolean())));
         if (!isConclusion(outcome)) {
-            throw Wire.decode(outcome);
+            throw StoreEncoding.decode(outcome);
         }
         for (int member : members.subList(1, members.size())) {
-            store.put(copyPath(member) + OUTCOME, Wire.lines(outcome));
+            store.put(copyPath(member) + OUTCOME, StoreEncoding.lines(outcome));
         }
         tidy(path, keys());
         return outcome;
@@ -205,12 +207,13 @@ final class Meeting {
         String copy = copyPath(world.worldRank());
         List<String> outcome;
         try {
-            outcome = Wire.lines(await(copy + OUTCOME, members.getFirst(), prefix(DONE), _ -> {}));
+            outcome = StoreEncoding.lines(await(copy + OUTCOME, members.getFirst(), prefix(DONE), _ -> {}));
         } catch (RuntimeException e) {
-            outcome = decide(Wire.encode(describe(e)));
+            outcome = decide(StoreEncoding.encode(describe(e)));
             if (!isConclusion(outcome)) {
                 // A conclusion is removed only after all its copies are written, so a failure in its place is void.
-                outcome = Wire.lines(store.get(copy + OUTCOME, Duration.ZERO).orElseThrow(() -> e));
+                outcome = StoreEncoding.lines(
+                        store.get(copy + OUTCOME, Duration.ZERO).orElseThrow(() -> e));
                 tidy(path, List.of(path + OUTCOME));
             }
         }
@@ -219,7 +222,7 @@ final class Meeting {
     }
 
     /** Removes the keys of a meeting that all members have left for this one, and returns whether they are gone. */
-    boolean removeKeysOf(Meeting over) {
+    boolean removeKeysOf(StoreExchange over) {
         return store.remove(over.path, over.keys());
     }
 
@@ -278,7 +281,7 @@ final class Meeting {
                     : Optional.empty();
             Optional<List<String>> failure = failure();
             if (failure.isPresent()) {
-                throw Wire.decode(failure.get());
+                throw StoreEncoding.decode(failure.get());
             }
             if (departure.isPresent()) {
                 throw departure.get();
@@ -287,7 +290,7 @@ final class Meeting {
                 onLongWait.accept(writer);
             }
             world.checkOpen();
-            Patience.checkInterrupt(world.worldRank(), activity);
+            RendezvousWait.checkInterrupt(world.worldRank(), activity);
             if (patience.isOver()) {
                 List<Integer> missing = members.stream()
                         .filter(member -> isMissing(prefix + member))
@@ -334,8 +337,9 @@ final class Meeting {
     }
 
     private Optional<List<String>> failure() {
-        Optional<List<String>> own =
-                store.get(path + OUTCOME, Duration.ZERO).map(Wire::lines).filter(lines -> !isConclusion(lines));
+        Optional<List<String>> own = store.get(path + OUTCOME, Duration.ZERO)
+                .map(StoreEncoding::lines)
+                .filter(lines -> !isConclusion(lines));
         return own.isPresent() || earlier == null ? own : earlier.failure();
     }
 

@@ -6,31 +6,31 @@ import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 
 /** Builds requests or a reply, field by field. */
-final class Frame {
+final class StoreMessage {
     private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 
-    Frame code(byte code) {
+    StoreMessage code(byte code) {
         bytes.write(code);
         return this;
     }
 
-    Frame int32(int number) {
-        bytes.writeBytes(Protocol.allocate(Integer.BYTES).putInt(number).array());
+    StoreMessage int32(int number) {
+        bytes.writeBytes(StoreProtocol.allocate(Integer.BYTES).putInt(number).array());
         return this;
     }
 
-    Frame int64(long number) {
-        bytes.writeBytes(Protocol.allocate(Long.BYTES).putLong(number).array());
+    StoreMessage int64(long number) {
+        bytes.writeBytes(StoreProtocol.allocate(Long.BYTES).putLong(number).array());
         return this;
     }
 
-    Frame blob(byte[] blob) {
+    StoreMessage blob(byte[] blob) {
         int64(blob.length);
         bytes.writeBytes(blob);
         return this;
     }
 
-    Frame text(String text) {
+    StoreMessage text(String text) {
         return blob(text.getBytes(UTF_8));
     }
 

@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
  * A client's socket, on which nothing waits past its deadline. An interrupt stays set and does not close it,
  * since an interrupted rank still has to tell its peers; it only brings the deadline near. For one thread at a time.
  */
-final class Connection implements Closeable {
+final class StoreConnection implements Closeable {
     private static final long LIMIT_ONCE_INTERRUPTED_NANOS = 2_000_000_000;
 
     private final SocketChannel channel;
@@ -26,18 +26,18 @@ final class Connection implements Closeable {
     private Deadline limit;
     private boolean sending;
 
-    private Connection(SocketChannel channel, Deadline limit) throws IOException {
+    private StoreConnection(SocketChannel channel, Deadline limit) throws IOException {
         this.channel = channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
         this.limit = limit;
         selector = Selector.open();
         key = channel.configureBlocking(false).register(selector, 0);
     }
 
-    static Connection open(InetSocketAddress address, Deadline limit) throws IOException {
+    static StoreConnection open(InetSocketAddress address, Deadline limit) throws IOException {
         SocketChannel channel = SocketChannel.open();
         Closeable opened = channel;
         try {
-            Connection connection = new Connection(channel, limit);
+            StoreConnection connection = new StoreConnection(channel, limit);
             opened = connection;
             channel.connect(address);
             while (!channel.finishConnect()) {
@@ -59,7 +59,7 @@ final class Connection implements Closeable {
         this.limit = limit;
     }
 
-    void send(Frame frame) throws IOException {
+    void send(StoreMessage frame) throws IOException {
         ByteBuffer bytes = frame.toBuffer();
         sending = true;
         for (channel.write(bytes); bytes.hasRemaining(); channel.write(bytes)) {
@@ -82,11 +82,11 @@ final class Connection implements Closeable {
     }
 
     byte[] blob(int mostBytes) throws IOException {
-        return read(Protocol.length(int64(), mostBytes)).array();
+        return read(StoreProtocol.length(int64(), mostBytes)).array();
     }
 
     private ByteBuffer read(int count) throws IOException {
-        ByteBuffer bytes = Protocol.allocate(count);
+        ByteBuffer bytes = StoreProtocol.allocate(count);
         while (bytes.hasRemaining()) {
             int read = channel.read(bytes);
             if (read < 0) {

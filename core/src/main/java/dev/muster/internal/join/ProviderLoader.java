@@ -17,11 +17,11 @@ import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 
 /** Finds providers and asks whether they work. */
-final class Providers {
+public final class ProviderLoader {
     /** A broken entry is skipped, but a loader that only ever throws must not keep the search going for ever. */
     private static final int MOST_BROKEN_ENTRIES = 100;
 
-    private Providers() {}
+    private ProviderLoader() {}
 
     /** Returns the providers of a service, best first. One that was passed in hides a found one of its name. */
     static <P extends MusterProvider> List<P> of(Class<P> service, List<MusterProvider> given) {
@@ -42,7 +42,7 @@ final class Providers {
     }
 
     /** Probes a provider, which may not have kept its promise never to throw. */
-    static Availability probe(MusterProvider provider, Settings settings) {
+    public static Availability probe(MusterProvider provider, Settings settings) {
         try {
             return provider.probe(settings);
         } catch (RuntimeException | LinkageError e) {

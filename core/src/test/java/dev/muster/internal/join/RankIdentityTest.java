@@ -10,17 +10,17 @@ import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
-class IdentityTest {
-    private static Optional<Identity> of(Map<String, String> environment) {
-        return Identity.fromLauncher(Settings.of(environment));
+class RankIdentityTest {
+    private static Optional<RankIdentity> of(Map<String, String> environment) {
+        return RankIdentity.fromLauncher(Settings.of(environment));
     }
 
     @Test
     void theInnermostLauncherWins() {
         assertThat(of(Map.of("RANK", "5", "WORLD_SIZE", "8", "LOCAL_RANK", "1", "PMI_RANK", "0", "PMI_SIZE", "2")))
-                .contains(new Identity(5, 8, 1));
+                .contains(new RankIdentity(5, 8, 1));
         assertThat(of(Map.of("PMI_RANK", "1", "PMI_SIZE", "2", "SLURM_PROCID", "0", "SLURM_STEP_NUM_TASKS", "1")))
-                .contains(new Identity(1, 2, 1));
+                .contains(new RankIdentity(1, 2, 1));
     }
 
     @Test
@@ -33,7 +33,7 @@ class IdentityTest {
         Map<String, String> environment = new HashMap<>();
         for (int depth = innermostFirst.size() - 1; depth >= 0; depth--) {
             environment.putAll(innermostFirst.get(depth));
-            assertThat(of(environment)).contains(new Identity(depth + 1, 9, depth));
+            assertThat(of(environment)).contains(new RankIdentity(depth + 1, 9, depth));
         }
     }
 
@@ -41,9 +41,9 @@ class IdentityTest {
     void aMissingLocalRankComesFromAnOuterLauncherOfTheSameWorld() {
         Map<String, String> environment = new HashMap<>(Map.of("PMI_RANK", "5", "PMI_SIZE", "8"));
         environment.putAll(Map.of("SLURM_PROCID", "5", "SLURM_STEP_NUM_TASKS", "8", "SLURM_LOCALID", "1"));
-        assertThat(of(environment)).contains(new Identity(5, 8, 1));
+        assertThat(of(environment)).contains(new RankIdentity(5, 8, 1));
         environment.put("SLURM_STEP_NUM_TASKS", "6");
-        assertThat(of(environment)).contains(new Identity(5, 8, 5));
+        assertThat(of(environment)).contains(new RankIdentity(5, 8, 5));
     }
 
     @Test

@@ -14,11 +14,11 @@ import java.util.UUID;
 import java.util.stream.Stream;
 
 /** How keys, values and failures are written to the rendezvous: as lines of text. */
-final class Wire {
+final class StoreEncoding {
     private static final String UNAVAILABLE = "UNAVAILABLE";
     private static final int MOST_RANKS_SHOWN = 16;
 
-    private Wire() {}
+    private StoreEncoding() {}
 
     static byte[] lines(List<String> lines) {
         return String.join("\n", lines).getBytes(UTF_8);

@@ -12,7 +12,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A server's keys and values, and who waits for which. Confined to the server's thread. */
-final class Table {
+final class KeyValueTable {
     private static final long MOST_BYTES = 256 << 20;
 
     /** About what the map spends on an entry. */

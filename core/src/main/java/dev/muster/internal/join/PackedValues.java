@@ -8,10 +8,10 @@ import java.util.Objects;
 import java.util.RandomAccess;
 
 /** Many values as one: their number, where each starts and the last ends, and then their bytes. Reading is lazy. */
-final class Bundle extends AbstractList<byte[]> implements RandomAccess {
+final class PackedValues extends AbstractList<byte[]> implements RandomAccess {
     private final byte[] packed;
 
-    Bundle(byte[] packed) {
+    PackedValues(byte[] packed) {
         this.packed = packed;
     }
 

@@ -9,11 +9,11 @@ import org.jspecify.annotations.Nullable;
  * success that removes the keys of all attempts so far starts the count again, so that nothing need be kept of a group
  * that has closed. Not safe for concurrent use.
  */
-public final class Attempts {
-    private final List<Meeting> meetings = new ArrayList<>();
+public final class FormationAttempts {
+    private final List<StoreExchange> meetings = new ArrayList<>();
     private int count;
     private boolean keysStay;
-    private @Nullable Attempts ofEscort;
+    private @Nullable FormationAttempts ofEscort;
 
     /** Returns whether this is as good as a new instance. */
     public boolean isBlank() {
@@ -26,14 +26,14 @@ public final class Attempts {
     }
 
     /** Notes a meeting whose keys the next success removes, unless it is that success and removes its own. */
-    void add(Meeting meeting) {
+    void add(StoreExchange meeting) {
         meetings.add(meeting);
     }
 
     /** Removes the keys of the meetings before one that all members have reached, and returns whether all are gone. */
-    boolean removeKeysBefore(Meeting current) {
+    boolean removeKeysBefore(StoreExchange current) {
         boolean gone = !keysStay;
-        for (Meeting meeting : meetings.subList(0, meetings.indexOf(current))) {
+        for (StoreExchange meeting : meetings.subList(0, meetings.indexOf(current))) {
             gone &= current.removeKeysOf(meeting);
         }
         return gone;
@@ -48,9 +48,9 @@ public final class Attempts {
     }
 
     /** Returns the attempts of the group on host memory through which this group's calls are checked. */
-    Attempts ofEscort() {
+    FormationAttempts ofEscort() {
         if (ofEscort == null) {
-            ofEscort = new Attempts();
+            ofEscort = new FormationAttempts();
         }
         return ofEscort;
     }

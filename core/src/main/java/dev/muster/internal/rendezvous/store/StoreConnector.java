@@ -2,7 +2,7 @@ package dev.muster.internal.rendezvous.store;
 
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.internal.rendezvous.store.Secret.Side;
+import dev.muster.internal.rendezvous.store.StoreSecret.Side;
 import dev.muster.provider.MusterException;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Setting;
@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /** Gets one rank a connection to the store, waiting for the store to appear; or on rank 0, starting it. */
-final class Dialer {
+final class StoreConnector {
     /** An address that swallows packets must not keep the others of its name from being tried. */
     private static final Duration ATTEMPT = Duration.ofSeconds(10);
 
@@ -30,7 +30,7 @@ final class Dialer {
     private final StoreAddress place;
     private final Role role;
     private final RankContext rank;
-    private final Secret secret;
+    private final StoreSecret secret;
 
     /** What a rank is to the store. */
     enum Role {
@@ -40,18 +40,18 @@ final class Dialer {
         HOST
     }
 
-    Dialer(String host, int port, Role role, RankContext rank) {
+    StoreConnector(String host, int port, Role role, RankContext rank) {
         place = new StoreAddress(host, port, rank);
         this.role = role;
         this.rank = rank;
-        secret = new Secret(rank.settings().get(Setting.SECRET).orElse(""));
+        secret = new StoreSecret(rank.settings().get(Setting.SECRET).orElse(""));
     }
 
     Role role() {
         return role;
     }
 
-    Connection dial(Deadline deadline) {
+    StoreConnection dial(Deadline deadline) {
         Deadline handover = null;
         IOException last = null;
         long start = System.nanoTime();
@@ -74,7 +74,7 @@ final class Dialer {
         throw unreachable(last);
     }
 
-    private Connection callAny(Deadline deadline) throws IOException {
+    private StoreConnection callAny(Deadline deadline) throws IOException {
         List<IOException> failures = new ArrayList<>();
         for (InetSocketAddress address : place.resolve(deadline)) {
             try {
@@ -86,12 +86,12 @@ final class Dialer {
         throw failures.getFirst();
     }
 
-    private Connection host(Deadline deadline) throws IOException {
+    private StoreConnection host(Deadline deadline) throws IOException {
         InetSocketAddress address = place.own(deadline);
         Deadline limit = deadline.atMost(ATTEMPT);
-        StoreServer server;
+        TcpStoreServer server;
         try {
-            server = StoreServer.start(place.toListenOn(address), secret, rank.worldSize(), rank.timeout());
+            server = TcpStoreServer.start(place.toListenOn(address), secret, rank.worldSize(), rank.timeout());
         } catch (BindException inUse) {
             try {
                 return call(address, limit);
@@ -108,10 +108,10 @@ final class Dialer {
         }
     }
 
-    private Connection call(InetSocketAddress address, Deadline limit) throws IOException {
-        Connection connection = Connection.open(address, limit);
+    private StoreConnection call(InetSocketAddress address, Deadline limit) throws IOException {
+        StoreConnection connection = StoreConnection.open(address, limit);
         try {
-            connection.send(new Frame().code(Protocol.VALIDATE).int32(Protocol.MAGIC));
+            connection.send(new StoreMessage().code(StoreProtocol.VALIDATE).int32(StoreProtocol.MAGIC));
             if (role != Role.AGENT_CLIENT) {
                 introduce(connection);
             }
@@ -122,16 +122,17 @@ final class Dialer {
         }
     }
 
-    private void introduce(Connection connection) throws IOException {
+    private void introduce(StoreConnection connection) throws IOException {
         byte[] own = secret.nonce();
-        connection.send(new Frame().code(Protocol.CHALLENGE).blob(own));
-        byte[] other = connection.blob(Secret.NONCE_BYTES);
-        connection.send(new Frame()
-                .code(Protocol.PROVE)
+        connection.send(new StoreMessage().code(StoreProtocol.CHALLENGE).blob(own));
+        byte[] other = connection.blob(StoreSecret.NONCE_BYTES);
+        connection.send(new StoreMessage()
+                .code(StoreProtocol.PROVE)
                 .blob(secret.proof(Side.CLIENT, own, other))
-                .text(role == Role.HOST ? StoreServer.thisProcess() : ""));
+                .text(role == Role.HOST ? TcpStoreServer.thisProcess() : ""));
         byte verdict = connection.code();
-        if (verdict == Protocol.YES && secret.isProved(connection.blob(Secret.NONCE_BYTES), Side.SERVER, own, other)) {
+        if (verdict == StoreProtocol.YES
+                && secret.isProved(connection.blob(StoreSecret.NONCE_BYTES), Side.SERVER, own, other)) {
             return;
         }
         if (role == Role.HOST) {

@@ -17,10 +17,10 @@ import java.util.Optional;
  * PATH/verdict        written once: the nonces of the ranks that joined, or a failure
  * PATH/failed-at      the time of a failure, in milliseconds of the wall clock
  * PATH/left/RANK      the rank has closed
- * PATH/group/...      the {@link Meeting}s of groups that are forming, or that failed to
+ * PATH/group/...      the {@link StoreExchange}s of groups that are forming, or that failed to
  * </pre>
  */
-record Epoch(String path) {
+record JoinEpoch(String path) {
     String claim(int rank) {
         return path + "/claim/" + rank;
     }
@@ -62,7 +62,7 @@ record Epoch(String path) {
         return rank == 0
                 ? Optional.of(path.substring(path.lastIndexOf('/') + 1))
                 : store.get(claim(rank), Duration.ZERO)
-                        .map(claim -> Wire.lines(claim).getFirst());
+                        .map(claim -> StoreEncoding.lines(claim).getFirst());
     }
 
     /** Removes the epoch. A store that cannot list its keys keeps those of groups that failed to form. */

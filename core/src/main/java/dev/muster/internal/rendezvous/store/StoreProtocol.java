@@ -33,7 +33,7 @@ import java.nio.ByteOrder;
  * RETIRE                                  YES, once the host's leaving has taken effect
  * </pre>
  */
-final class Protocol {
+final class StoreProtocol {
     static final byte VALIDATE = 0;
     static final byte SET = 1;
     static final byte COMPARE_SET = 2;
@@ -61,7 +61,7 @@ final class Protocol {
     /** The limit of a request, and so of a value. The largest that Muster writes has 37 bytes for each rank. */
     static final int MOST_BYTES = 4 << 20;
 
-    private Protocol() {}
+    private StoreProtocol() {}
 
     static ByteBuffer allocate(int bytes) {
         return ByteBuffer.allocate(bytes).order(ByteOrder.nativeOrder());

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Variables that are inherited, incomplete or at odds with the plan. */
-class LaunchersTest {
+class LauncherEnvironmentTest {
     private static final String SRUN = " SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=0";
     private static final String TERMINAL = "SLURM_PTY_PORT=39457 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4";
 
@@ -41,8 +41,8 @@ class LaunchersTest {
                 .collect(toMap(pair -> pair[0], pair -> pair[1]));
     }
 
-    private static Launchers of(String variables) {
-        return new Launchers(Settings.of(environment(variables)));
+    private static LauncherEnvironment of(String variables) {
+        return new LauncherEnvironment(Settings.of(environment(variables)));
     }
 
     @ParameterizedTest
@@ -105,7 +105,7 @@ class LaunchersTest {
 
     @Test
     void theLaunchersRankCompletesASizeThatAgrees() {
-        assertThat(of("WORLD_SIZE=2" + SRUN).identity()).contains(new Identity(1, 2, 0));
+        assertThat(of("WORLD_SIZE=2" + SRUN).identity()).contains(new RankIdentity(1, 2, 0));
     }
 
     @Test
@@ -124,7 +124,7 @@ class LaunchersTest {
         assertThat(underTask("sh", "-c", "echo; read -r line")).isEqualTo(4);
         assertThat(of(TERMINAL + " SLURM_TASK_PID=" + ProcessHandle.current().pid())
                         .identity())
-                .contains(new Identity(0, 4, 0));
+                .contains(new RankIdentity(0, 4, 0));
         assertThat(of(TERMINAL + " PMI_RANK=0 PMI_SIZE=4").identity()).isEmpty();
     }
 
@@ -138,7 +138,7 @@ class LaunchersTest {
             var _ = task.inputReader().readLine();
             return of(TERMINAL + " SLURM_TASK_PID=" + task.pid())
                     .identity()
-                    .map(Identity::worldSize)
+                    .map(RankIdentity::worldSize)
                     .orElse(0);
         } finally {
             task.destroyForcibly();

@@ -12,23 +12,24 @@ import java.util.stream.Stream;
  * What the launchers around a process say of it. The innermost decides. But variables are inherited, and those of a pod
  * or a batch script look like an inner launcher's, so a choice that may be wrong is refused or reported.
  */
-public final class Launchers {
+public final class LauncherEnvironment {
     private final Settings settings;
 
     /** Those whose size is set, innermost first. */
-    private final List<Launcher> present;
+    private final List<LauncherVariables> present;
 
-    public Launchers(Settings settings) {
+    public LauncherEnvironment(Settings settings) {
         this.settings = settings;
-        boolean shell = InteractiveStep.surrounds(settings);
-        present = Stream.of(Launcher.values())
+        boolean shell = SlurmInteractiveShell.surrounds(settings);
+        present = Stream.of(LauncherVariables.values())
                 .filter(launcher -> settings.get(launcher.size()).isPresent())
                 .filter(launcher -> !(shell && isOfSlurm(launcher)))
                 .toList();
     }
 
-    private boolean isOfSlurm(Launcher launcher) {
-        return launcher == Launcher.SRUN || (launcher == Launcher.MPICH && !launcher.isCertain(settings));
+    private boolean isOfSlurm(LauncherVariables launcher) {
+        return launcher == LauncherVariables.SRUN
+                || (launcher == LauncherVariables.MPICH && !launcher.isCertain(settings));
     }
 
     /** Returns whether a launcher says that it started all ranks of a world on this host. */
@@ -39,14 +40,16 @@ public final class Launchers {
     /** Returns whether a launcher of a world of this size gave this process another rank than 0. */
     public static boolean denyRankZero(Settings settings, int worldSize) {
         return ofSize(settings, worldSize)
-                .flatMap(launcher -> Launcher.text(settings, launcher.rank().variable()).stream())
+                .flatMap(launcher ->
+                        LauncherVariables.text(settings, launcher.rank().variable()).stream())
                 .anyMatch(rank -> !rank.equals("0"));
     }
 
     /** Reads the sizes as text, since a rank that was given outright is not refused for variables that it never uses. */
-    private static Stream<Launcher> ofSize(Settings settings, int worldSize) {
-        return Stream.of(Launcher.values())
-                .filter(launcher -> Launcher.text(settings, launcher.size().variable())
+    private static Stream<LauncherVariables> ofSize(Settings settings, int worldSize) {
+        return Stream.of(LauncherVariables.values())
+                .filter(launcher -> LauncherVariables.text(
+                                settings, launcher.size().variable())
                         .equals(Optional.of(String.valueOf(worldSize))));
     }
 
@@ -55,12 +58,12 @@ public final class Launchers {
      *
      * @throws IllegalArgumentException if the variables are incomplete, or would split a job into worlds of one
      */
-    public Optional<Identity> identity() {
+    public Optional<RankIdentity> identity() {
         refusePmiPort();
         if (present.isEmpty()) {
             return Optional.empty();
         }
-        Launcher inner = present.getFirst();
+        LauncherVariables inner = present.getFirst();
         int size = size(inner);
         if (size == 1 && !inner.isCertain(settings)) {
             outer().findFirst().ifPresent(outer -> {
@@ -69,7 +72,7 @@ public final class Launchers {
             });
         }
         int rank = rank();
-        return Optional.of(new Identity(
+        return Optional.of(new RankIdentity(
                 rank,
                 size,
                 agreeing()
@@ -80,9 +83,9 @@ public final class Launchers {
 
     /** With this option MPICH's launcher sets no size, and {@code PMI_ID} is not promised to be the rank. */
     private void refusePmiPort() {
-        if (present.stream().allMatch(Launcher.SRUN::equals)
-                && Launcher.text(settings, "PMI_PORT").isPresent()
-                && Launcher.text(settings, "PMI_ID").isPresent()) {
+        if (present.stream().allMatch(LauncherVariables.SRUN::equals)
+                && LauncherVariables.text(settings, "PMI_PORT").isPresent()
+                && LauncherVariables.text(settings, "PMI_ID").isPresent()) {
             throw new IllegalArgumentException("PMI_ID and PMI_PORT are set but PMI_RANK and PMI_SIZE are not, so this"
                     + " process cannot tell its rank; start it without mpirun's -pmi-port, or set RANK and WORLD_SIZE");
         }
@@ -90,7 +93,7 @@ public final class Launchers {
 
     /** A script that exports the size alone leaves the rank to a launcher of that size. */
     private int rank() {
-        Launcher inner = present.getFirst();
+        LauncherVariables inner = present.getFirst();
         return sameSize()
                 .flatMap(launcher -> settings.get(launcher.rank()).stream())
                 .findFirst()
@@ -106,23 +109,23 @@ public final class Launchers {
         List<String> doubts = new ArrayList<>();
         if (present.isEmpty()) {
             Stream.of("RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
-                    .flatMap(name -> Launcher.text(settings, name).filter(rank -> !rank.equals("0")).stream()
+                    .flatMap(name -> LauncherVariables.text(settings, name).filter(rank -> !rank.equals("0")).stream()
                             .map(rank ->
                                     name + "=" + rank + " is set without a size, so this process is a world of one;"
                                             + " set RANK and WORLD_SIZE if it is part of a job"))
                     .forEach(doubts::add);
             return doubts;
         }
-        Launcher inner = present.getFirst();
+        LauncherVariables inner = present.getFirst();
         if (size(inner) == 1 || !inner.isCertain(settings)) {
-            List<Launcher> agreeing = agreeing().toList();
+            List<LauncherVariables> agreeing = agreeing().toList();
             // A launcher may start its own daemons through the next, so only the nearest one is compared.
             outer().findFirst()
                     .filter(outer -> !agreeing.contains(outer))
                     .ifPresent(outer ->
                             doubts.add(disagreement(inner, outer) + ", and the former is used; " + remedy(inner)));
         }
-        List<Launcher> local =
+        List<LauncherVariables> local =
                 agreeing().filter(launcher -> localRank(launcher).isPresent()).toList();
         if (local.size() > 1 && !localRank(local.getFirst()).equals(localRank(local.get(1)))) {
             doubts.add(describeLocalRank(local.getFirst()) + " disagrees with " + describeLocalRank(local.get(1))
@@ -140,10 +143,10 @@ public final class Launchers {
         if (!doubts.isEmpty() || present.isEmpty() || present.getFirst().isCertain(settings)) {
             return doubts;
         }
-        Launcher inner = present.getFirst();
+        LauncherVariables inner = present.getFirst();
         return outer().findFirst()
-                .filter(_ ->
-                        inner == Launcher.TORCHRUN && settings.get(inner.rank()).equals(Optional.of(0)))
+                .filter(_ -> inner == LauncherVariables.TORCHRUN
+                        && settings.get(inner.rank()).equals(Optional.of(0)))
                 .map(outer -> List.of("RANK=0 does not come from the launcher; if its other processes have inherited it"
                         + " too, it disagrees with their " + outer.rank()))
                 .orElse(List.of());
@@ -155,7 +158,7 @@ public final class Launchers {
      * GPUs. A plan of several nodes that runs on one host is a rehearsal, and keeps its GPUs.
      */
     public int gpuId(RankMap map, int rank) {
-        Optional<Launcher> source =
+        Optional<LauncherVariables> source =
                 agreeing().filter(launcher -> localRank(launcher).isPresent()).findFirst();
         int local = source.flatMap(this::localRank).orElse(map.localRank(rank));
         if (source.isEmpty()
@@ -166,7 +169,7 @@ public final class Launchers {
         }
         // One set by hand may be 0 in every container of a host, and a host may have several torchruns.
         boolean certain = agreeing()
-                .anyMatch(other -> other != Launcher.TORCHRUN
+                .anyMatch(other -> other != LauncherVariables.TORCHRUN
                         && other.isCertain(settings)
                         && localRank(other).equals(Optional.of(local)));
         boolean follows = certain && local < map.worldSize() && map.nodeRank(local) == 0;
@@ -186,36 +189,36 @@ public final class Launchers {
     }
 
     /** Returns the launchers outside the innermost that started several processes. */
-    private Stream<Launcher> outer() {
+    private Stream<LauncherVariables> outer() {
         return present.stream().skip(1).filter(launcher -> size(launcher) > 1);
     }
 
-    private Stream<Launcher> sameSize() {
+    private Stream<LauncherVariables> sameSize() {
         return present.stream().filter(launcher -> size(launcher) == size(present.getFirst()));
     }
 
     /** Returns the launchers that describe the chosen world: one may know a local rank that another does not. */
-    private Stream<Launcher> agreeing() {
+    private Stream<LauncherVariables> agreeing() {
         return sameSize().filter(launcher -> settings.get(launcher.rank()).equals(Optional.of(rank())));
     }
 
-    private int size(Launcher launcher) {
+    private int size(LauncherVariables launcher) {
         return settings.get(launcher.size()).orElseThrow();
     }
 
-    private Optional<Integer> localRank(Launcher launcher) {
+    private Optional<Integer> localRank(LauncherVariables launcher) {
         return settings.get(launcher.localRank());
     }
 
-    private String describeLocalRank(Launcher launcher) {
+    private String describeLocalRank(LauncherVariables launcher) {
         return launcher.localRank() + "=" + localRank(launcher).orElseThrow();
     }
 
-    private String disagreement(Launcher inner, Launcher outer) {
+    private String disagreement(LauncherVariables inner, LauncherVariables outer) {
         return inner.describe(settings) + " disagrees with the launcher's " + outer.describe(settings);
     }
 
-    private static String remedy(Launcher inner) {
+    private static String remedy(LauncherVariables inner) {
         return "unset " + inner.rank() + " and " + inner.size() + " if they are inherited";
     }
 }

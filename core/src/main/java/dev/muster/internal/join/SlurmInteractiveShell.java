@@ -12,17 +12,19 @@ import java.util.Optional;
  * <p>The variables alone cannot tell: an {@code srun} typed into that shell passes {@code SLURM_PTY_PORT} on to tasks that
  * are ranks, and so does {@code srun --pty java}. What differs is the program that the task runs.
  */
-final class InteractiveStep {
+final class SlurmInteractiveShell {
     private static final Setting<Integer> TASK_PROCESS = Setting.ofInt("SLURM_TASK_PID", 0, Integer.MAX_VALUE);
     private static final String SHELL = ".*/(ba|da|z|k|mk|c|tc|fi|a)?sh[-.\\d]*";
     private static final String RUNS_A_COMMAND = "[^-].*|-[a-z]*c[a-z]*";
 
-    private InteractiveStep() {}
+    private SlurmInteractiveShell() {}
 
     static boolean surrounds(Settings settings) {
-        return Launcher.text(settings, "SLURM_PTY_PORT").isPresent()
-                && settings.get(Launcher.SRUN.rank()).equals(Optional.of(0))
-                && settings.get(TASK_PROCESS).map(InteractiveStep::isShell).orElse(true);
+        return LauncherVariables.text(settings, "SLURM_PTY_PORT").isPresent()
+                && settings.get(LauncherVariables.SRUN.rank()).equals(Optional.of(0))
+                && settings.get(TASK_PROCESS)
+                        .map(SlurmInteractiveShell::isShell)
+                        .orElse(true);
     }
 
     private static boolean isShell(int process) {

@@ -17,32 +17,32 @@ import org.jspecify.annotations.Nullable;
  * posts its order under a key that all orders share, and fails both meetings only when the member that it awaits has
  * posted another order, and neither has come to the other's meeting for a second more.
  */
-final class OrderCheck {
+final class MemberOrderCheck {
     private static final Duration GRACE = Duration.ofSeconds(1);
 
     private final World world;
-    private final Meeting meeting;
+    private final StoreExchange meeting;
     private final Rendezvous store;
     private final List<Integer> members;
     private final String group;
     private final String activity;
     private @Nullable String anyOrder;
-    private @Nullable Patience suspicion;
+    private @Nullable RendezvousWait suspicion;
 
     /** What a member posts: where it waits, and the start of its list of members for a message. */
     private record Order(int rank, String meeting, String digest, String text) {
         byte[] encode() {
-            return Wire.lines(List.of(meeting, digest, text));
+            return StoreEncoding.lines(List.of(meeting, digest, text));
         }
 
         static Order decode(int rank, byte[] value) {
-            List<String> lines = Wire.lines(value);
+            List<String> lines = StoreEncoding.lines(value);
             return new Order(rank, lines.getFirst(), lines.get(1), lines.get(2));
         }
     }
 
     /** Prepares the check of a meeting's first round; {@code group} is the name and the kind of memory. */
-    OrderCheck(World world, Meeting meeting, List<Integer> members, String group, String activity) {
+    MemberOrderCheck(World world, StoreExchange meeting, List<Integer> members, String group, String activity) {
         this.world = world;
         this.meeting = meeting;
         this.members = members;
@@ -52,10 +52,10 @@ final class OrderCheck {
     }
 
     /** Returns whether this rank has already been told of a meeting's failure, in the rival one, and so passes it by. */
-    static boolean isSettled(World world, Meeting meeting) {
+    static boolean isSettled(World world, StoreExchange meeting) {
         return world.rivalMeetings().remove(meeting.path())
                 && meeting.store()
-                        .get(Meeting.rivalKey(meeting.path()), Duration.ZERO)
+                        .get(StoreExchange.rivalKey(meeting.path()), Duration.ZERO)
                         .isPresent();
     }
 
@@ -65,9 +65,9 @@ final class OrderCheck {
             return round.get();
         } catch (CommunicationException e) {
             if (e.reason() == Reason.MISMATCH) {
-                store.get(Meeting.rivalKey(meeting.path()), Duration.ZERO)
-                        .ifPresent(rival ->
-                                world.rivalMeetings().add(Wire.lines(rival).getFirst()));
+                store.get(StoreExchange.rivalKey(meeting.path()), Duration.ZERO)
+                        .ifPresent(rival -> world.rivalMeetings()
+                                .add(StoreEncoding.lines(rival).getFirst()));
             }
             throw e;
         } finally {
@@ -79,9 +79,13 @@ final class OrderCheck {
 
     /** Throws once it is clear that the awaited member lists the group in another order. */
     void awaiting(int member) {
-        Order own = new Order(world.worldRank(), meeting.path(), Wire.keyFor(members.toString()), Wire.ranks(members));
+        Order own = new Order(
+                world.worldRank(),
+                meeting.path(),
+                StoreEncoding.keyFor(members.toString()),
+                StoreEncoding.ranks(members));
         if (anyOrder == null) {
-            anyOrder = Wire.keyFor(members.stream().sorted().toList() + " " + group);
+            anyOrder = StoreEncoding.keyFor(members.stream().sorted().toList() + " " + group);
             store.put(key(own.rank()), own.encode());
         }
         Optional<Order> rival = store.get(key(member), Duration.ZERO)
@@ -90,14 +94,14 @@ final class OrderCheck {
         if (rival.isEmpty()) {
             suspicion = null;
         } else if (suspicion == null) {
-            suspicion = new Patience(GRACE);
+            suspicion = new RendezvousWait(GRACE);
         } else if (suspicion.isOver()) {
             throw fail(own, rival.get());
         }
     }
 
     private boolean isAbsent(Order member, Order from) {
-        return store.get(Meeting.firstValueKey(from.meeting(), member.rank()), Duration.ZERO)
+        return store.get(StoreExchange.firstValueKey(from.meeting(), member.rank()), Duration.ZERO)
                 .isEmpty();
     }
 
@@ -107,9 +111,10 @@ final class OrderCheck {
                 Stream.of(own.rank(), other.rank()).sorted().toList(),
                 "cannot " + activity + ": rank " + own.rank() + " lists its members as " + own.text() + ", but rank "
                         + other.rank() + " in another order, as " + other.text() + "; give all members the same list");
-        store.put(Meeting.rivalKey(own.meeting()), Wire.lines(List.of(other.meeting())));
-        store.put(Meeting.rivalKey(other.meeting()), Wire.lines(List.of(own.meeting())));
-        var _ = store.putIfAbsent(Meeting.outcomeKey(other.meeting()), Wire.lines(Wire.encode(failure)));
+        store.put(StoreExchange.rivalKey(own.meeting()), StoreEncoding.lines(List.of(other.meeting())));
+        store.put(StoreExchange.rivalKey(other.meeting()), StoreEncoding.lines(List.of(own.meeting())));
+        var _ = store.putIfAbsent(
+                StoreExchange.outcomeKey(other.meeting()), StoreEncoding.lines(StoreEncoding.encode(failure)));
         return failure;
     }
 

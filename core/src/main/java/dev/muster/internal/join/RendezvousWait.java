@@ -7,14 +7,14 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** Cuts a wait on the rendezvous into slices, between which the waiter looks for reasons to give up. */
-final class Patience {
+final class RendezvousWait {
     private static final long SHORTEST_SLICE_NANOS = 2_000_000;
     private static final long LONGEST_SLICE_NANOS = 250_000_000;
 
     private final long start = System.nanoTime();
     private final Duration timeout;
 
-    Patience(Duration timeout) {
+    RendezvousWait(Duration timeout) {
         this.timeout = timeout;
     }
 
@@ -41,7 +41,8 @@ final class Patience {
         return new CommunicationException(
                 Reason.TIMEOUT,
                 missing,
-                Wire.ranks(missing) + " did not " + activity + " within " + timeout.toMillis() / 1000.0 + " s");
+                StoreEncoding.ranks(missing) + " did not " + activity + " within " + timeout.toMillis() / 1000.0
+                        + " s");
     }
 
     static void checkInterrupt(int rank, String activity) {

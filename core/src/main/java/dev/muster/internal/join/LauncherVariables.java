@@ -4,8 +4,8 @@ import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
 import java.util.Optional;
 
-/** A launcher, and the variables in which it tells a process who it is. Launchers nest; the innermost is first here. */
-enum Launcher {
+/** A launcher, and the variables in which it tells a process who it is. LauncherEnvironment nest; the innermost is first here. */
+enum LauncherVariables {
     /** Also {@code muster run}, and whoever sets these variables by hand. */
     TORCHRUN("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"),
     OPEN_MPI(
@@ -20,7 +20,7 @@ enum Launcher {
     private final String localRank;
     private final String localSize;
 
-    Launcher(String rank, String size, String localRank, String localSize) {
+    LauncherVariables(String rank, String size, String localRank, String localSize) {
         this.rank = rank;
         this.size = size;
         this.localRank = localRank;
