@@ -19,6 +19,11 @@ module dev.muster.api {
     exports dev.muster.internal.memory to
             dev.muster,
             dev.muster.cpu;
+    exports dev.muster.internal.signature to
+            dev.muster,
+            dev.muster.cpu,
+            dev.muster.jcuda,
+            dev.muster.panama;
     exports dev.muster.internal.wording to
             dev.muster,
             dev.muster.cpu;
