@@ -106,7 +106,9 @@ public record CallSignature(long header, long count) {
     }
 
     private static long pack(Operation operation, DataType type, ReduceOp op) {
-        return operation.ordinal() << OPERATION | type.ordinal() << TYPE | op.ordinal() << REDUCTION;
+        return (long) operation.ordinal() << OPERATION
+                | (long) type.ordinal() << TYPE
+                | (long) op.ordinal() << REDUCTION;
     }
 
     private static long rank(int rank) {

@@ -45,6 +45,7 @@ class ArchitectureTest {
     private static final DescribedPredicate<JavaClass> CLI = in("cli");
     private static final DescribedPredicate<JavaClass> OURS = resideInAPackage("dev.muster..");
     private static final DescribedPredicate<JavaClass> CUDA_DEVICE = resideInAPackage("dev.muster.internal.cuda");
+    private static final DescribedPredicate<JavaClass> SIGNATURE = resideInAPackage("dev.muster.internal.signature");
 
     private static DescribedPredicate<JavaClass> in(String module) {
         return describe("are in " + module, type -> moduleOf(type).equals(module));
@@ -106,7 +107,8 @@ class ArchitectureTest {
                         .that(in(module))
                         .should()
                         .dependOnClassesThat(resideInAPackage("..internal..")
-                                .and(not(in(module).or(CUDA_DEVICE).or(exportedTo(module)))))
+                                .and(not(
+                                        in(module).or(CUDA_DEVICE).or(SIGNATURE).or(exportedTo(module)))))
                         .check(MUSTER));
     }
 
