@@ -39,6 +39,7 @@
       <includes>
         <include>LICENSE</include>
         <include>README.md</include>
+        <include>CONTRIBUTING.md</include>
         <include>docs/*</include>
         <include>examples/*.yaml</include>
         <include>examples/models/**</include>

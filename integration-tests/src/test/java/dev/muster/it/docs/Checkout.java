@@ -16,7 +16,7 @@ final class Checkout {
     static final Path ROOT =
             Path.of(System.getProperty("muster.root")).toAbsolutePath().normalize();
 
-    static final String MANUAL = "{README.md,docs/*.md,examples/**.md}";
+    static final String MANUAL = "{README.md,CONTRIBUTING.md,docs/*.md,examples/**.md}";
 
     private static final List<Path> FILES = list();
 

@@ -38,8 +38,11 @@ final class Javac {
 
     private Javac() {}
 
-    /** Returns a block as a source file: its types as they are, or its statements in a {@link Fragment}. */
+    /** Returns a block as a source file: a whole file or types as they are, and statements in a {@link Fragment}. */
     static JavaFileObject fragment(Block block) {
+        if (block.fileName().isPresent()) {
+            return source(block.fileName().get(), "\n".repeat(block.line() - 1) + block.text());
+        }
         String header = "package " + block.page().toString().replaceAll("\\W", "_") + ";" + IMPORTS;
         if (DECLARES_A_TYPE.matcher(block.text()).find()) {
             return source(block, header, "");

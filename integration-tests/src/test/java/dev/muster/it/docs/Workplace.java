@@ -25,7 +25,8 @@ import javax.tools.JavaFileObject;
 
 /**
  * A directory in which the manual's commands run as written, and leave the checkout as it is. Its {@code ./muster} and
- * its jars use the classes under test, so nothing calls Maven. {@code engine.jar} holds the README's code.
+ * its jars use the classes under test, so nothing calls Maven. {@code engine.jar} holds the README's code, and the
+ * tutorial's programs are saved under their names.
  */
 final class Workplace {
     private static final String CLASS_PATH = System.getProperty("java.class.path");
@@ -46,12 +47,20 @@ final class Workplace {
         }
         Files.writeString(directory.resolve("deployment.yaml"), "cluster: {world_size: 4}");
 
+        for (Block block : Checkout.blocks("java").toList()) {
+            if (block.fileName().isPresent()) {
+                Files.writeString(directory.resolve(block.fileName().get()), block.text());
+            }
+        }
+
         Block engine = Checkout.page("README.md")
                 .blocks()
                 .filter(block -> block.language().equals("java"))
                 .findFirst()
                 .orElseThrow();
         pack("engine.jar", "Engine", List.of(Javac.program(engine, "Engine")), List.of());
+        Path libraries = Files.createDirectories(directory.resolve("cli/target/lib"));
+        Files.copy(directory.resolve("engine.jar"), libraries.resolve("class-path.jar"));
     }
 
     /** Makes the jars that Maven would make in the example projects. */

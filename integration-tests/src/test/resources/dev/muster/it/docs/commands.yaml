@@ -13,8 +13,16 @@ plain:
   ./muster advise --model examples/models/llama-3.1-70b.json --gpu h100 --gpus 8 --top 3: [--tensor-parallel-size 8]
   ./muster advise --model examples/models/deepseek-v3.json --gpu h100 --gpus 64 --write layout.yaml --svg advice.svg:
     [attn-dp=64 ep=64]
+  ./muster plan examples/tp2-pp2.yaml: [attention.tp]
 
 thorough:
+  ./muster doctor: [cpu]
+  java -cp 'cli/target/lib/*' Sum.java: ['rank 0 of 1 has [1.0, 10.0]']
+  ./muster run --ranks 4 -- java -cp 'cli/target/lib/*' Sum.java: ['rank 3 of 4 has [10.0, 40.0]']
+  ./muster run examples/tp2-pp2.yaml -- java -cp 'cli/target/lib/*' Stages.java: [stage 0 ends with 2.0, stage 1 ends with 4.0]
+  java -cp 'cli/target/lib/*' FeedForward.java: ['50 units here; output[0] is 0.0262']
+  ./muster run --ranks 4 -- java -cp 'cli/target/lib/*' FeedForward.java:
+    ['13 units here; output[0] is 0.0262', '12 units here; output[0] is 0.0262']
   ./muster rehearse examples/tp2-pp2.yaml --model examples/models/tiny-llama --prompt-ids 1,72,101 --tokens 20:
     ['Tokens: 108,108,111,32,102,114,111,109', 'OK: ']
   ./muster rehearse examples/moe-8.yaml: [8 ranks on cpu]
@@ -39,6 +47,8 @@ never:
     - ./mvnw verify -Pthorough
     - .ci/run
     - ./mvnw spotless:apply
+    - ./mvnw -pl core -am test
+    - ./mvnw -Plint verify
     - ./mvnw test -pl integration-tests -am -Dsurefire.failIfNoSpecifiedTests=false -Dtest='CpuConformanceTest#rule1AllReduce' -Dmuster.testkit.seeds=50
     - ./mvnw test -Pthorough -pl integration-tests -am -Dsurefire.failIfNoSpecifiedTests=false -Dtest='**/it/mpi/*Test,TwoHostsTest'
     - ./mvnw verify -Pthorough -pl stress-tests -am -Dtest=JcstressTest -Dsurefire.failIfNoSpecifiedTests=false -Dmuster.jcstress='-m quick'
