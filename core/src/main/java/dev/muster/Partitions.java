@@ -94,7 +94,7 @@ public final class Partitions {
         List<DeviceStream> streams = divisions.stream()
                 .flatMap(division -> streamsOf(division).stream())
                 .toList();
-        // No failure is forgotten before all streams have had the chance to hand it on.
+        // A stream's failure is cleared only after all streams have had the chance to pass it on.
         for (DeviceStream stream : streams) {
             try (DeviceEvent drained = stream.record()) {
                 drained.synchronize();

@@ -1,7 +1,7 @@
 package dev.muster;
 
 import dev.muster.internal.deployment.Deployment;
-import dev.muster.internal.deployment.Report;
+import dev.muster.internal.deployment.DeploymentReport;
 import dev.muster.internal.mapping.GridMapping;
 import dev.muster.internal.mapping.MappingCheck;
 import dev.muster.internal.mapping.NodeCrossings;
@@ -47,7 +47,9 @@ public final class Plan {
     private final ContextSettings contextParallel;
     private final List<String> warnings;
 
-    /** Computed on first use. Threads may race to do so, since a string is safe to publish that way. */
+    /**
+     * The fingerprint, computed on first use. Threads may race to do so, since a string is safe to publish that way.
+     */
     private @Nullable String fingerprint;
 
     private Plan(
@@ -260,7 +262,7 @@ public final class Plan {
 
         private Plan plan() {
             Deployment deployment = Deployment.read(files);
-            Report report = deployment.report();
+            DeploymentReport report = deployment.report();
             Optional<MappingRequest> model = amend(deployment.mapping(), MappingRequest::builder, mapping)
                     .map(MappingRequest.Builder::build);
             Optional<PartitionRequest> divisions = amend(

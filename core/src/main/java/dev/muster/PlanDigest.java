@@ -14,7 +14,8 @@ import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
 /**
- * Hashes all of a plan that its ranks must agree on. Every list is preceded by its length, so no two plans read alike.
+ * A hash of everything in a plan that its ranks must agree on. Every list is preceded by its length, so different plans
+ * never give the hash the same input.
  */
 final class PlanDigest {
     private final MessageDigest digest;

@@ -80,43 +80,43 @@ public final class MappingRequest {
 
         /** Sets the number of ranks: {@code world_size} in a file. */
         public Builder worldSize(int ranks) {
-            worldSize = OptionalInt.of(Sizes.checkCount("worldSize", ranks));
+            worldSize = OptionalInt.of(SizeChecks.checkCount("worldSize", ranks));
             return this;
         }
 
         /** Sets the number of nodes: {@code nnodes} in a file. */
         public Builder nodeCount(int count) {
-            nodeCount = OptionalInt.of(Sizes.checkCount("nodeCount", count));
+            nodeCount = OptionalInt.of(SizeChecks.checkCount("nodeCount", count));
             return this;
         }
 
         /** Sets the number of ranks on each node: {@code nprocs_per_node} in a file. */
         public Builder ranksPerNode(int ranks) {
-            ranksPerNode = OptionalInt.of(Sizes.checkCount("ranksPerNode", ranks));
+            ranksPerNode = OptionalInt.of(SizeChecks.checkCount("ranksPerNode", ranks));
             return this;
         }
 
         /** Sets the GPU of each node's first rank; 0 unless set. */
         public Builder baseGpuId(int id) {
-            baseGpuId = Sizes.checkGpuId(id);
+            baseGpuId = SizeChecks.checkGpuId(id);
             return this;
         }
 
         /** Sets the distance between the GPU ids of neighbouring ranks on a node; 1 unless set. */
         public Builder gpuIdStep(int step) {
-            gpuIdStep = Sizes.checkCount("gpuIdStep", step);
+            gpuIdStep = SizeChecks.checkCount("gpuIdStep", step);
             return this;
         }
 
         /** Sets the size of the groups of any axis but {@link Axis#MOE_TP_EP}, which follows from others. */
         public Builder size(Axis axis, int size) {
-            sizes.put(axis, Sizes.checkSize(axis, size));
+            sizes.put(axis, SizeChecks.checkSize(axis, size));
             return this;
         }
 
         /** Sets the number of layers in each pp stage: {@code pp_layers} in a file. An empty list unsets them. */
         public Builder ppLayers(List<Integer> counts) {
-            ppLayers = Sizes.checkPpLayers(counts);
+            ppLayers = SizeChecks.checkPpLayers(counts);
             return this;
         }
 

@@ -280,13 +280,13 @@ public final class RankMap {
         private final EnumSet<ClusterSize> inferredCluster = EnumSet.noneOf(ClusterSize.class);
 
         private Builder(int worldSize) {
-            this.worldSize = Sizes.checkCount("worldSize", worldSize);
+            this.worldSize = SizeChecks.checkCount("worldSize", worldSize);
             this.ranksPerNode = worldSize;
         }
 
         /** Sets the number of ranks on each node; all are on one node unless set. */
         public Builder ranksPerNode(int ranks) {
-            if (worldSize % Sizes.checkCount("ranksPerNode", ranks) != 0) {
+            if (worldSize % SizeChecks.checkCount("ranksPerNode", ranks) != 0) {
                 throw new IllegalArgumentException("ranksPerNode=" + ranks + " must divide worldSize=" + worldSize);
             }
             ranksPerNode = ranks;
@@ -295,20 +295,20 @@ public final class RankMap {
 
         /** Gives local rank {@code n} the GPU {@code base + n * step}; GPU {@code n} unless set. */
         public Builder gpuIds(int base, int step) {
-            baseGpuId = Sizes.checkGpuId(base);
-            gpuIdStep = Sizes.checkCount("gpuIdStep", step);
+            baseGpuId = SizeChecks.checkGpuId(base);
+            gpuIdStep = SizeChecks.checkCount("gpuIdStep", step);
             return this;
         }
 
         /** Sets the size of any axis but {@link Axis#MOE_TP_EP}, which follows from others; 1 unless set. */
         public Builder size(Axis axis, int size) {
-            sizes.put(axis, Sizes.checkSize(axis, size));
+            sizes.put(axis, SizeChecks.checkSize(axis, size));
             return this;
         }
 
         /** Sets the number of layers in each pp stage, which is the request's {@link MappingRequest#ppLayers()}. */
         public Builder ppLayers(List<Integer> counts) {
-            ppLayers = Sizes.checkPpLayers(counts);
+            ppLayers = SizeChecks.checkPpLayers(counts);
             return this;
         }
 

@@ -97,7 +97,7 @@ public final class PipelineRequest {
 
         /** Sets the most that the memory fractions on one GPU may add up to; 1 unless set. */
         public Builder memoryLimit(double fraction) {
-            memoryLimit = Checks.fraction("memoryLimit", fraction);
+            memoryLimit = TopologyChecks.fraction("memoryLimit", fraction);
             return this;
         }
 

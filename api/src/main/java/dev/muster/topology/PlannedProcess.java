@@ -98,13 +98,13 @@ public final class PlannedProcess {
 
         /** Puts the process on a GPU. */
         public Builder gpuId(int id) {
-            gpuId = OptionalInt.of(Checks.atLeast("gpuId", 0, id));
+            gpuId = OptionalInt.of(TopologyChecks.atLeast("gpuId", 0, id));
             return this;
         }
 
         /** Sets the GPUs of the workers that the process starts itself. */
         public Builder runtimeGpuIds(List<Integer> ids) {
-            runtimeGpuIds = Checks.gpuIds(ids);
+            runtimeGpuIds = TopologyChecks.gpuIds(ids);
             return this;
         }
 
@@ -128,13 +128,13 @@ public final class PlannedProcess {
 
         /** Makes the process one rank of a TP stage. */
         public Builder tpRank(int rank) {
-            tpRank = OptionalInt.of(Checks.atLeast("tpRank", 0, rank));
+            tpRank = OptionalInt.of(TopologyChecks.atLeast("tpRank", 0, rank));
             return this;
         }
 
         /** Makes the process one of several copies. */
         public Builder replica(int index) {
-            replica = OptionalInt.of(Checks.atLeast("replica", 0, index));
+            replica = OptionalInt.of(TopologyChecks.atLeast("replica", 0, index));
             return this;
         }
 

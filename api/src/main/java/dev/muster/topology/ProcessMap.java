@@ -159,7 +159,7 @@ public final class ProcessMap {
 
         /** Records the limit that the planner held the GPUs to; 1 unless set. */
         public Builder memoryLimit(double fraction) {
-            memoryLimit = Checks.fraction("memoryLimit", fraction);
+            memoryLimit = TopologyChecks.fraction("memoryLimit", fraction);
             return this;
         }
 

@@ -12,7 +12,7 @@ import java.util.List;
 public record Replicas(int count, List<Integer> gpuIds) {
     /** Checks the values and copies the list. */
     public Replicas {
-        Checks.atLeast("count", 1, count);
-        gpuIds = Checks.gpuIds(gpuIds);
+        TopologyChecks.atLeast("count", 1, count);
+        gpuIds = TopologyChecks.gpuIds(gpuIds);
     }
 }

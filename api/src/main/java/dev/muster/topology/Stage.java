@@ -77,43 +77,43 @@ public final class Stage {
         private OptionalLong memoryBytes = OptionalLong.empty();
 
         private Builder(String name) {
-            this.name = Checks.name("a stage's name", name);
+            this.name = TopologyChecks.name("a stage's name", name);
         }
 
         /** Names the stage's process, which a stage of one rank must do. Such stages share a process by name. */
         public Builder process(String name) {
-            process = Optional.of(Checks.name("a process's name", name));
+            process = Optional.of(TopologyChecks.name("a process's name", name));
             return this;
         }
 
         /** Sets the number of tensor-parallel ranks. */
         public Builder tpSize(int ranks) {
-            tpSize = Checks.atLeast("tpSize", 1, ranks);
+            tpSize = TopologyChecks.atLeast("tpSize", 1, ranks);
             return this;
         }
 
         /** Sets the GPU of each rank. */
         public Builder gpuIds(int... ids) {
-            gpuIds = Checks.gpuIds(Arrays.stream(ids).boxed().toList());
+            gpuIds = TopologyChecks.gpuIds(Arrays.stream(ids).boxed().toList());
             return this;
         }
 
         /** Sets the GPUs of the workers that the stage starts itself. The stage's budget counts on each of them. */
         public Builder runtimeGpuIds(int... ids) {
-            runtimeGpuIds = Checks.gpuIds(Arrays.stream(ids).boxed().toList());
+            runtimeGpuIds = TopologyChecks.gpuIds(Arrays.stream(ids).boxed().toList());
             return this;
         }
 
         /** Sets the share of its GPU's memory that each rank may use, in place of a number of bytes. */
         public Builder memoryFraction(double fraction) {
-            memoryFraction = OptionalDouble.of(Checks.fraction("memoryFraction", fraction));
+            memoryFraction = OptionalDouble.of(TopologyChecks.fraction("memoryFraction", fraction));
             memoryBytes = OptionalLong.empty();
             return this;
         }
 
         /** Sets the bytes of its GPU's memory that each rank may use, in place of a share. */
         public Builder memoryBytes(long bytes) {
-            memoryBytes = OptionalLong.of(Checks.bytes("memoryBytes", bytes));
+            memoryBytes = OptionalLong.of(TopologyChecks.bytes("memoryBytes", bytes));
             memoryFraction = OptionalDouble.empty();
             return this;
         }

@@ -24,8 +24,8 @@ import java.util.function.Supplier;
  * gets an {@link IllegalStateException}.
  */
 public sealed class ContextOperations permits ContextParallel {
-    final Gatherer gatherer;
-    final Gate gate;
+    final ShardGatherer gatherer;
+    final CallGuard guard;
     private final Communicator group;
     private final LocalOperations local;
     private final MemoryKind kind;
@@ -37,14 +37,14 @@ public sealed class ContextOperations permits ContextParallel {
             Device device,
             LocalOperations local,
             ContextSettings settings,
-            Gate gate) {
+            CallGuard guard) {
         this.group = group;
         this.local = local;
-        this.gate = gate;
+        this.guard = guard;
         kind = device.kind();
         boolean enqueued = local instanceof DeviceStream;
-        Supplier<Scratch> scratch = () -> new Scratch(device, enqueued);
-        gatherer = new Gatherer(calls, local, settings.allGather(), scratch.get());
+        Supplier<ContextScratch> scratch = () -> new ContextScratch(device, enqueued);
+        gatherer = new ShardGatherer(calls, local, settings.allGather(), scratch.get());
         halos = new HaloExchange(calls, local, settings.halo(), scratch);
     }
 
@@ -60,13 +60,13 @@ public sealed class ContextOperations permits ContextParallel {
 
     /** Copies this member's steps of a whole tensor to its shard. No other member takes part. */
     public final void split(Sharding sharding, StepLayout layout, Buffer whole, Buffer shard) {
-        try (Gate _ = gate.enter()) {
+        try (CallGuard _ = guard.enter()) {
             long steps = ownSteps(sharding);
-            new Checks(kind, whole.type())
+            new BufferChecks(kind, whole.type())
                     .reads("the whole sequence", whole, layout.count(sharding.length()))
                     .writes("the shard", shard, layout.count(steps));
-            Tensor source = new Tensor(whole, 0, sharding.length(), layout);
-            Tensor destination = new Tensor(shard, 0, steps, layout);
+            SequenceView source = new SequenceView(whole, 0, sharding.length(), layout);
+            SequenceView destination = new SequenceView(shard, 0, steps, layout);
             for (Chunk chunk : sharding.chunks(rank())) {
                 source.copy(chunk.start(), destination, chunk.shardOffset(), chunk.length(), local);
             }
@@ -75,7 +75,7 @@ public sealed class ContextOperations permits ContextParallel {
 
     /** Gives every member the whole tensor, in the order of the sequence: the inverse of {@link #split}. */
     public final void gather(Sharding sharding, StepLayout layout, Buffer shard, Buffer whole) {
-        try (Gate _ = gate.enter()) {
+        try (CallGuard _ = guard.enter()) {
             readingShard(sharding, layout, shard)
                     .writes("the whole sequence", whole, layout.count(sharding.length()))
                     .runOn(group, () -> gatherer.gather(sharding, layout, shard, whole));
@@ -114,8 +114,8 @@ public sealed class ContextOperations permits ContextParallel {
     }
 
     private void exchange(Sharding sharding, StepLayout layout, Buffer shard, List<Side> sides) {
-        try (Gate _ = gate.enter()) {
-            Checks checks = readingShard(sharding, layout, shard);
+        try (CallGuard _ = guard.enter()) {
+            BufferChecks checks = readingShard(sharding, layout, shard);
             for (Side side : sides) {
                 if (side.steps() < 0) {
                     throw new IllegalArgumentException("a halo has 0 steps or more, but was given " + side.steps());
@@ -138,18 +138,18 @@ public sealed class ContextOperations permits ContextParallel {
      * @param all the destination of a summary for each span, in the order of the sequence
      */
     public final void gatherSummaries(Sharding sharding, long summaryCount, Buffer own, Buffer all) {
-        try (Gate _ = gate.enter()) {
+        try (CallGuard _ = guard.enter()) {
             Sharding summaries = sharding.ofSpans(_ -> true);
             StepLayout layout = StepLayout.rows(summaryCount);
-            new Checks(kind, own.type())
+            new BufferChecks(kind, own.type())
                     .reads("this member's summaries", own, layout.count(ownSteps(summaries)))
                     .writes("all summaries", all, layout.count(summaries.length()))
                     .runOn(group, () -> gatherer.gather(summaries, layout, own, all));
         }
     }
 
-    private Checks readingShard(Sharding sharding, StepLayout layout, Buffer shard) {
-        return new Checks(kind, shard.type()).reads("the shard", shard, layout.count(ownSteps(sharding)));
+    private BufferChecks readingShard(Sharding sharding, StepLayout layout, Buffer shard) {
+        return new BufferChecks(kind, shard.type()).reads("the shard", shard, layout.count(ownSteps(sharding)));
     }
 
     private long ownSteps(Sharding sharding) {

@@ -43,13 +43,17 @@ public final class ContextParallel extends ContextOperations implements AutoClos
     private final Communicator group;
     private final Device device;
     private final ContextSettings settings;
-    private final RankState owner;
+    private final ContextRegistry owner;
     private final @Nullable DistributedScan scan;
     private final Map<DeviceStream, ContextOperations> views = new HashMap<>();
 
     private ContextParallel(
-            Communicator group, Device device, ContextSettings settings, @Nullable ScanKernel kernel, RankState owner) {
-        super(group, group, device, device, settings, new Gate());
+            Communicator group,
+            Device device,
+            ContextSettings settings,
+            @Nullable ScanKernel kernel,
+            ContextRegistry owner) {
+        super(group, group, device, device, settings, new CallGuard());
         this.group = group;
         this.device = device;
         this.settings = settings;
@@ -92,9 +96,9 @@ public final class ContextParallel extends ContextOperations implements AutoClos
      * allocates.
      */
     public ContextOperations on(DeviceStream stream) {
-        try (Gate _ = gate.enter()) {
+        try (CallGuard _ = guard.enter()) {
             return views.computeIfAbsent(
-                    stream, _ -> new ContextOperations(group, group.on(stream), device, stream, settings, gate));
+                    stream, _ -> new ContextOperations(group, group.on(stream), device, stream, settings, guard));
         }
     }
 
@@ -109,7 +113,7 @@ public final class ContextParallel extends ContextOperations implements AutoClos
             throw new IllegalStateException("Muster scans on the host, but " + group + " moves " + group.kind()
                     + " memory; run the engine's own kernels around gatherSummaries");
         }
-        try (Gate _ = gate.enter()) {
+        try (CallGuard _ = guard.enter()) {
             checkMembers(sharding);
             scan.scan(group, sharding, Objects.requireNonNull(direction, "direction"), List.of(recurrences));
         }
@@ -119,7 +123,7 @@ public final class ContextParallel extends ContextOperations implements AutoClos
     @Override
     public void close() {
         owner.forget(this);
-        gate.shut(() -> {
+        guard.shut(() -> {
             release();
             views.values().forEach(ContextOperations::release);
             if (scan != null) {
@@ -202,16 +206,16 @@ public final class ContextParallel extends ContextOperations implements AutoClos
          */
         public ContextParallel build() {
             RankContext context = rank.context();
-            RankState state = context.shared(RankState.class, RankState::new);
+            ContextRegistry state = context.shared(ContextRegistry.class, ContextRegistry::new);
             List<Integer> ranks = members != null ? members : alongAxis();
-            // One rank speaks for the job; where groups need not cover the world, one for each group.
-            boolean speaks = coversWorld ? rank.worldRank() == 0 : ranks.indexOf(rank.worldRank()) == 0;
-            ContextSettings resolved =
-                    Environment.resolve(settings.build(), context.settings(), speaks ? state::warnOnce : (_, _) -> {});
+            // Only rank 0 logs warnings. If the groups need not cover the world, each group's first member does.
+            boolean logsWarnings = coversWorld ? rank.worldRank() == 0 : ranks.indexOf(rank.worldRank()) == 0;
+            ContextSettings resolved = ContextEnvironment.resolve(
+                    settings.build(), context.settings(), logsWarnings ? state::warnOnce : (_, _) -> {});
 
             Communicator group = rank.group(prefix + Axis.ATTENTION_CP.key(), ranks, kind);
             Device device = rank.device(kind);
-            Agreement agreement = new Agreement(group, device);
+            SetupAgreement agreement = new SetupAgreement(group, device);
             agreement.checkSame(resolved);
             String name = resolved.scanBackend();
             ScanKernel kernel =

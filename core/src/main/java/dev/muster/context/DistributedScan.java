@@ -31,23 +31,23 @@ final class DistributedScan implements AutoCloseable {
     private final boolean fused;
     private final int self;
     private final Device host;
-    private final Gatherer gatherer;
-    private final Scratch ownSummaries;
-    private final Scratch allSummaries;
-    private final Scratch storedProducts;
-    private final Scratch workingStates;
+    private final ShardGatherer gatherer;
+    private final ContextScratch ownSummaries;
+    private final ContextScratch allSummaries;
+    private final ContextScratch storedProducts;
+    private final ContextScratch workingStates;
     private final ByteOrderCheck byteOrder = new ByteOrderCheck();
 
-    DistributedScan(ScanKernel kernel, boolean fused, int self, Device host, Gatherer gatherer) {
+    DistributedScan(ScanKernel kernel, boolean fused, int self, Device host, ShardGatherer gatherer) {
         this.kernel = kernel;
         this.fused = fused;
         this.self = self;
         this.host = host;
         this.gatherer = gatherer;
-        ownSummaries = new Scratch(host, false);
-        allSummaries = new Scratch(host, false);
-        storedProducts = new Scratch(host, false);
-        workingStates = new Scratch(host, false);
+        ownSummaries = new ContextScratch(host, false);
+        allSummaries = new ContextScratch(host, false);
+        storedProducts = new ContextScratch(host, false);
+        workingStates = new ContextScratch(host, false);
     }
 
     String description() {
@@ -55,11 +55,11 @@ final class DistributedScan implements AutoCloseable {
     }
 
     void scan(Communicator group, Sharding sharding, Direction direction, List<Recurrence> recurrences) {
-        check(sharding, recurrences).runOn(group, () -> new Pass(sharding, direction, recurrences).run());
+        check(sharding, recurrences).runOn(group, () -> new ScanCall(sharding, direction, recurrences).run());
     }
 
-    private Checks check(Sharding sharding, List<Recurrence> recurrences) {
-        Checks checks = new Checks(MemoryKind.HOST, DataType.FP32);
+    private BufferChecks check(Sharding sharding, List<Recurrence> recurrences) {
+        BufferChecks checks = new BufferChecks(MemoryKind.HOST, DataType.FP32);
         long steps = sharding.length(self);
         for (Recurrence recurrence : recurrences) {
             long state = recurrence.shape.stateCount();
@@ -93,7 +93,7 @@ final class DistributedScan implements AutoCloseable {
     }
 
     /** A recurrence, and where its parts of a summary and of the stored products start. */
-    private record Track(Recurrence recurrence, Steps steps, long summaryOffset, long productOffset) {
+    private record RecurrenceScan(Recurrence recurrence, Steps steps, long summaryOffset, long productOffset) {
         StateShape shape() {
             return recurrence.shape;
         }
@@ -103,19 +103,19 @@ final class DistributedScan implements AutoCloseable {
         }
     }
 
-    /** One call. */
-    private final class Pass {
+    /** One call of the scan, with its scratch memory. */
+    private final class ScanCall {
         private final Sharding sharding;
         private final boolean forward;
         private final boolean wantsFinalState;
-        private final List<Track> tracks = new ArrayList<>();
+        private final List<RecurrenceScan> scans = new ArrayList<>();
         private final Sharding summaries;
         private final StepLayout summary;
         private final Buffer own;
         private final Buffer all;
         private final Buffer products;
 
-        Pass(Sharding sharding, Direction direction, List<Recurrence> recurrences) {
+        ScanCall(Sharding sharding, Direction direction, List<Recurrence> recurrences) {
             this.sharding = sharding;
             forward = direction == Direction.FORWARD;
             wantsFinalState = recurrences.stream().anyMatch(recurrence -> recurrence.finalState != null);
@@ -128,7 +128,7 @@ final class DistributedScan implements AutoCloseable {
             long productCount = 0;
             for (Recurrence r : recurrences) {
                 Steps steps = Steps.of(r.shape, direction, r.transitions, r.offsets, r.states);
-                tracks.add(new Track(r, steps, summaryCount, productCount));
+                scans.add(new RecurrenceScan(r, steps, summaryCount, productCount));
                 summaryCount += r.shape.transitionCount() + r.shape.stateCount();
                 productCount += stepsWithProducts * r.shape.transitionCount();
             }
@@ -140,14 +140,14 @@ final class DistributedScan implements AutoCloseable {
         }
 
         void run() {
-            tracks.forEach(this::summarise);
+            scans.forEach(this::summarise);
             if (summaries.length() > 0) {
                 gatherer.gather(summaries, summary, own, all);
             }
-            tracks.forEach(this::finish);
+            scans.forEach(this::finish);
         }
 
-        private void summarise(Track track) {
+        private void summarise(RecurrenceScan scan) {
             long count = summaries.length(self);
             long summarised = 0;
             long multiplied = 0;
@@ -156,20 +156,20 @@ final class DistributedScan implements AutoCloseable {
                     continue;
                 }
                 long index = inSequenceOrder(summarised++, count);
-                Buffer offset = offsetOf(track, own, index);
-                Steps steps = track.steps(span);
+                Buffer offset = offsetOf(scan, own, index);
+                Steps steps = scan.steps(span);
                 if (opens(span)) {
-                    loadInitialState(track, span.sequence(), offset);
+                    loadInitialState(scan, span.sequence(), offset);
                     kernel.scan(steps, offset);
                 } else if (fused) {
-                    kernel.reduce(steps, transitionOf(track, own, index), offset);
+                    kernel.reduce(steps, transitionOf(scan, own, index), offset);
                 } else {
-                    Buffer stored = productsOf(track, multiplied, span);
+                    Buffer stored = productsOf(scan, multiplied, span);
                     multiplied += steps.count();
                     offset.segment().fill((byte) 0);
                     kernel.scan(steps, offset);
                     kernel.multiply(steps, stored);
-                    copyLastProducts(steps, stored, transitionOf(track, own, index));
+                    copyLastProducts(steps, stored, transitionOf(scan, own, index));
                 }
             }
         }
@@ -177,62 +177,62 @@ final class DistributedScan implements AutoCloseable {
         private void copyLastProducts(Steps steps, Buffer stored, Buffer transition) {
             int heads = steps.shape().heads();
             StepLayout layout = new StepLayout(heads, steps.shape().transitionCount() / heads);
-            new Tensor(stored, 0, steps.count(), layout)
-                    .copy(steps.count() - 1, new Tensor(transition, 0, 1, layout), 0, 1, host);
+            new SequenceView(stored, 0, steps.count(), layout)
+                    .copy(steps.count() - 1, new SequenceView(transition, 0, 1, layout), 0, 1, host);
         }
 
         /** Carries one state through each sequence's summaries, and finishes this member's spans on the way. */
-        private void finish(Track track) {
-            long count = track.shape().stateCount();
+        private void finish(RecurrenceScan scan) {
+            long count = scan.shape().stateCount();
             Buffer both = workingStates.take(DataType.FP32, 2 * count);
             Buffer state = both.slice(0, count);
             Buffer spare = both.slice(count, count);
-            copyEmptySequences(track, state);
+            copyEmptySequences(scan, state);
             long composed = 0;
             long multiplied = 0;
             for (Span span : inScanOrder()) {
                 if (opens(span)) {
-                    loadInitialState(track, span.sequence(), state);
+                    loadInitialState(scan, span.sequence(), state);
                 }
                 if (isOwn(span) && storesProducts(span)) {
-                    kernel.correct(track.steps(span), productsOf(track, multiplied, span), state);
+                    kernel.correct(scan.steps(span), productsOf(scan, multiplied, span), state);
                     multiplied += span.steps().length();
                 } else if (isOwn(span) && !(opens(span) && hasSummary(span))) {
                     host.copy(state, spare);
-                    kernel.scan(track.steps(span), spare);
+                    kernel.scan(scan.steps(span), spare);
                 }
                 if (hasSummary(span)) {
-                    compose(track, span, inSequenceOrder(composed++, summaries.length()), state, spare);
+                    compose(scan, span, inSequenceOrder(composed++, summaries.length()), state, spare);
                 }
                 if (closes(span)) {
-                    storeFinalState(track, span.sequence(), state);
+                    storeFinalState(scan, span.sequence(), state);
                 }
             }
         }
 
-        /** A summary is a step like any other, so the kernel applies it. */
-        private void compose(Track track, Span span, long index, Buffer state, Buffer spare) {
-            Buffer offset = offsetOf(track, all, index);
+        /** Advances the state over a whole span. A summary has the form of one step, so the kernel applies it. */
+        private void compose(RecurrenceScan scan, Span span, long index, Buffer state, Buffer spare) {
+            Buffer offset = offsetOf(scan, all, index);
             if (opens(span)) {
                 host.copy(offset, state);
             } else {
-                Buffer transition = transitionOf(track, all, index);
-                kernel.scan(Steps.of(track.shape(), Direction.FORWARD, transition, offset, spare), state);
+                Buffer transition = transitionOf(scan, all, index);
+                kernel.scan(Steps.of(scan.shape(), Direction.FORWARD, transition, offset, spare), state);
             }
         }
 
-        /** A sequence without steps has no span, and ends as it began. */
-        private void copyEmptySequences(Track track, Buffer state) {
+        /** Gives each empty sequence its initial state as its final one, since it has no span to scan. */
+        private void copyEmptySequences(RecurrenceScan scan, Buffer state) {
             for (int sequence = 0; sequence < sharding.sequenceCount(); sequence++) {
                 if (sharding.sequenceStart(sequence) == sharding.sequenceStart(sequence + 1)) {
-                    loadInitialState(track, sequence, state);
-                    storeFinalState(track, sequence, state);
+                    loadInitialState(scan, sequence, state);
+                    storeFinalState(scan, sequence, state);
                 }
             }
         }
 
-        private void loadInitialState(Track track, int sequence, Buffer state) {
-            Buffer initial = track.recurrence().initialState;
+        private void loadInitialState(RecurrenceScan scan, int sequence, Buffer state) {
+            Buffer initial = scan.recurrence().initialState;
             if (initial == null) {
                 state.segment().fill((byte) 0);
             } else {
@@ -240,28 +240,28 @@ final class DistributedScan implements AutoCloseable {
             }
         }
 
-        private void storeFinalState(Track track, int sequence, Buffer state) {
-            Buffer last = track.recurrence().finalState;
+        private void storeFinalState(RecurrenceScan scan, int sequence, Buffer state) {
+            Buffer last = scan.recurrence().finalState;
             if (last != null) {
                 host.copy(state, 0, last, sequence * state.count(), state.count());
             }
         }
 
-        private Buffer transitionOf(Track track, Buffer buffer, long index) {
+        private Buffer transitionOf(RecurrenceScan scan, Buffer buffer, long index) {
             return buffer.slice(
-                    summary.count(index) + track.summaryOffset(), track.shape().transitionCount());
+                    summary.count(index) + scan.summaryOffset(), scan.shape().transitionCount());
         }
 
-        private Buffer offsetOf(Track track, Buffer buffer, long index) {
+        private Buffer offsetOf(RecurrenceScan scan, Buffer buffer, long index) {
             long start =
-                    summary.count(index) + track.summaryOffset() + track.shape().transitionCount();
-            return buffer.slice(start, track.shape().stateCount());
+                    summary.count(index) + scan.summaryOffset() + scan.shape().transitionCount();
+            return buffer.slice(start, scan.shape().stateCount());
         }
 
-        private Buffer productsOf(Track track, long stepsBefore, Span span) {
-            long each = track.shape().transitionCount();
+        private Buffer productsOf(RecurrenceScan scan, long stepsBefore, Span span) {
+            long each = scan.shape().transitionCount();
             return products.slice(
-                    track.productOffset() + stepsBefore * each, span.steps().length() * each);
+                    scan.productOffset() + stepsBefore * each, span.steps().length() * each);
         }
 
         private List<Span> inScanOrder() {

@@ -13,8 +13,9 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /**
- * Fills halos. Every member works out the same list of pieces, each the steps that one chunk has and another needs, so
- * no sizes are exchanged. Pieces are packed in that order; what no piece covers is zero.
+ * The exchange of halos between members. A piece is a run of steps that one chunk has and another needs. Every member
+ * computes the same list of pieces, so no sizes are exchanged. Pieces are packed in that order, and the parts of a halo
+ * that no piece covers are zero.
  */
 final class HaloExchange implements AutoCloseable {
     /** One side's halos: {@code steps} steps for each of the member's chunks. */
@@ -26,15 +27,15 @@ final class HaloExchange implements AutoCloseable {
     private final Operations group;
     private final LocalOperations local;
     private final Halo way;
-    private final Scratch outgoing;
-    private final Scratch incoming;
-    private final Scratch zeros;
+    private final ContextScratch outgoing;
+    private final ContextScratch incoming;
+    private final ContextScratch zeros;
     private final List<Piece> pieces = new ArrayList<>();
     private final Batch batch = new Batch();
     private final long[] counts;
     private final long[] offsets;
 
-    HaloExchange(Operations group, LocalOperations local, Halo way, Supplier<Scratch> scratch) {
+    HaloExchange(Operations group, LocalOperations local, Halo way, Supplier<ContextScratch> scratch) {
         this.group = group;
         this.local = local;
         this.way = way;
@@ -52,7 +53,7 @@ final class HaloExchange implements AutoCloseable {
             long count = side.buffer().count();
             local.copy(zeros.take(shard.type(), count), 0, side.buffer(), 0, count);
         }
-        Tensor own = new Tensor(shard, 0, sharding.length(group.rank()), layout);
+        SequenceView own = new SequenceView(shard, 0, sharding.length(group.rank()), layout);
         for (Piece piece : pieces) {
             if (isFromHere(piece) && isForHere(piece)) {
                 own.copy(positionInShard(piece), halo(piece, layout), piece.at(), piece.count(), local);
@@ -69,19 +70,20 @@ final class HaloExchange implements AutoCloseable {
         int outward = side.isLeft() ? -1 : 1;
         for (int i = 0; i < spans.size(); i++) {
             // Only a chunk's outermost span can have neighbours in its own sequence.
-            Span needy = spans.get(i);
+            Span receivingSpan = spans.get(i);
             long first = side.isLeft()
-                    ? needy.steps().start() - side.steps()
-                    : needy.steps().end();
+                    ? receivingSpan.steps().start() - side.steps()
+                    : receivingSpan.steps().end();
             for (int j = i + outward; j >= 0 && j < spans.size(); j += outward) {
                 Chunk source = spans.get(j).steps();
                 long from = Math.max(first, source.start());
                 long count = Math.min(first + side.steps(), source.end()) - from;
-                if (count <= 0 || spans.get(j).sequence() != needy.sequence()) {
+                if (count <= 0 || spans.get(j).sequence() != receivingSpan.sequence()) {
                     break;
                 }
-                int receiver = needy.steps().member();
-                pieces.add(new Piece(source, from, count, receiver, slot(sharding, needy.steps()), side, from - first));
+                int receiver = receivingSpan.steps().member();
+                pieces.add(new Piece(
+                        source, from, count, receiver, slot(sharding, receivingSpan.steps()), side, from - first));
             }
         }
     }
@@ -96,7 +98,7 @@ final class HaloExchange implements AutoCloseable {
         return slot;
     }
 
-    private void move(Tensor own, StepLayout layout) {
+    private void move(SequenceView own, StepLayout layout) {
         boolean everyone = way == Halo.COLLECTIVE;
         Arrays.fill(counts, 0);
         long sending = 0;
@@ -120,7 +122,8 @@ final class HaloExchange implements AutoCloseable {
         }
         for (Piece piece : pieces) {
             if (everyone || isForHere(piece)) {
-                Tensor packed = new Tensor(received, offsets[piece.source().member()], piece.count(), layout);
+                SequenceView packed =
+                        new SequenceView(received, offsets[piece.source().member()], piece.count(), layout);
                 offsets[piece.source().member()] += packed.count();
                 if (isForHere(piece)) {
                     packed.copy(0, halo(piece, layout), piece.at(), piece.count(), local);
@@ -129,11 +132,11 @@ final class HaloExchange implements AutoCloseable {
         }
     }
 
-    private void pack(Tensor own, Buffer sent) {
+    private void pack(SequenceView own, Buffer sent) {
         long offset = 0;
         for (Piece piece : pieces) {
             if (isFromHere(piece)) {
-                Tensor packed = new Tensor(sent, offset, piece.count(), own.layout());
+                SequenceView packed = new SequenceView(sent, offset, piece.count(), own.layout());
                 own.copy(positionInShard(piece), packed, 0, piece.count(), local);
                 offset += packed.count();
             }
@@ -170,9 +173,9 @@ final class HaloExchange implements AutoCloseable {
         return piece.source().shardOffset() + piece.from() - piece.source().start();
     }
 
-    private static Tensor halo(Piece piece, StepLayout layout) {
+    private static SequenceView halo(Piece piece, StepLayout layout) {
         Side side = piece.side();
-        return new Tensor(side.buffer(), piece.slot() * layout.count(side.steps()), side.steps(), layout);
+        return new SequenceView(side.buffer(), piece.slot() * layout.count(side.steps()), side.steps(), layout);
     }
 
     @Override

@@ -28,12 +28,12 @@ public final class ExpertExchange implements AutoCloseable {
     /** The id of a choice that goes to no expert, as for padding or a dropped token. */
     public static final int NO_EXPERT = -1;
 
-    private final Router router;
+    private final ExpertRouter router;
     private final ExpertTransport transport;
     private final RowFormat format;
     private final @Nullable DeviceStream stream;
 
-    ExpertExchange(Router router, ExpertTransport transport, RowFormat format, @Nullable DeviceStream stream) {
+    ExpertExchange(ExpertRouter router, ExpertTransport transport, RowFormat format, @Nullable DeviceStream stream) {
         this.router = router;
         this.transport = transport;
         this.format = format;

@@ -15,7 +15,7 @@ import dev.muster.memory.MemoryKind;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries rows to their experts and back, with arguments that have been checked.
+ * The all-to-all exchanges that send rows to their experts and back. The caller has checked the arguments.
  *
  * <pre>
  * rows --gather--&gt; sent --all-to-all--&gt; received --gather--&gt; expert rows
@@ -27,12 +27,15 @@ final class ExpertTransport implements AutoCloseable {
     private final Communicator group;
     private final Device device;
     private final ExpertKernels kernels;
-    private final Scratch sent;
-    private final Scratch received;
-    private final Scratch indices;
+    private final GrowingBuffer sent;
+    private final GrowingBuffer received;
+    private final GrowingBuffer indices;
     private final ByteOrderCheck byteOrder = new ByteOrderCheck();
 
-    /** The end of the last trip, if it was enqueued. Trips share the scratch, so each waits for the one before. */
+    /**
+     * The end of the last dispatch or combine, if it was enqueued. They share scratch memory, so each waits for the one
+     * before.
+     */
     private @Nullable DeviceEvent inFlight;
 
     private boolean closed;
@@ -42,9 +45,9 @@ final class ExpertTransport implements AutoCloseable {
         this.group = group;
         this.device = device;
         this.kernels = kernels;
-        sent = new Scratch(device, format.type());
-        received = new Scratch(device, format.type());
-        indices = new Scratch(device, DataType.INT32);
+        sent = new GrowingBuffer(device, format.type());
+        received = new GrowingBuffer(device, format.type());
+        indices = new GrowingBuffer(device, DataType.INT32);
     }
 
     void reserve(int choices, int expertRows) {
@@ -136,7 +139,7 @@ final class ExpertTransport implements AutoCloseable {
         }
     }
 
-    /** Puts indices where the kernels can read them. */
+    /** Returns the indices in memory that the kernels can read. */
     private Buffer place(int[] values, @Nullable DeviceStream stream) {
         Buffer onHost = Buffer.wrap(values);
         if (format.kind() == MemoryKind.HOST) {

@@ -10,8 +10,8 @@ import java.util.Objects;
  * and then of those members' rows.
  */
 public final class Routing {
-    /** Who made it, and so for which group, experts and rows it holds. */
-    final Router router;
+    /** The router that made this routing, which fixes the group, experts and row format that it is valid for. */
+    final ExpertRouter router;
 
     final Outbound outbound;
     final Inbound inbound;
@@ -35,7 +35,7 @@ public final class Routing {
     @SuppressWarnings("ArrayRecordComponent") // Never changed, compared or exposed.
     record Inbound(int[] firstRows, int[] receivedOfGrouped, int[] groupedOfReceived, long[] elements) {}
 
-    Routing(Router router, Outbound outbound, Inbound inbound) {
+    Routing(ExpertRouter router, Outbound outbound, Inbound inbound) {
         this.router = router;
         this.outbound = outbound;
         this.inbound = inbound;

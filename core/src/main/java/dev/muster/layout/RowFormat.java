@@ -6,11 +6,14 @@ import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
 
 /**
- * What a row is, and the checks that follow from it. A move takes several steps, so its arguments are all checked
- * before the first: a refusal must not leave peers halfway.
+ * The memory kind, type and width of a row, with the checks of buffers against them. A move takes several collectives,
+ * so all its arguments are checked before the first: a refusal must not leave the peers halfway through.
  */
 record RowFormat(MemoryKind kind, DataType type, int hidden) {
-    /** Never started: it stands for any thread but the caller. */
+    /**
+     * A thread that is never started, with which to ask whether a segment is accessible from threads other than the
+     * caller.
+     */
     private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
     long elements(int rows) {

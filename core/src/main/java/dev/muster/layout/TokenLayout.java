@@ -82,7 +82,8 @@ public final class TokenLayout {
         if (coincide) {
             calls(from).allReduce(partial, 0, rows, 0, format.elements(to.rows), ReduceOp.SUM);
         } else {
-            // The sums land where the all-gather takes them in place, which spares a buffer between the two.
+            // The reduce-scatter writes its sums where the in-place all-gather reads them, so no buffer is needed
+            // between the two.
             calls(from).reduceScatter(partial, 0, rows, to.ownOffset, from.elements, ReduceOp.SUM);
             calls(to).allGather(rows, to.ownOffset, rows, 0, to.elements);
         }
@@ -105,7 +106,10 @@ public final class TokenLayout {
         return stream == null ? side.group : side.group.on(stream);
     }
 
-    /** One of the two groups, and its members' blocks under the counts last seen, which serve all layers of a step. */
+    /**
+     * The source or destination group of a move, with its members' blocks. The blocks are kept for the last counts,
+     * which serve all layers of a step.
+     */
     private final class Side {
         final Communicator group;
         final long[] elements;

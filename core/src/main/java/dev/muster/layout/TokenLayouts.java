@@ -36,7 +36,7 @@ public final class TokenLayouts {
     private final String prefix;
     private final @Nullable ExpertKernels kernels;
 
-    /** What each rank of this pp stage said, in the order of attention's grid. */
+    /** The row count that each rank of this pp stage gave, in the order of attention's grid. */
     private final int[] stated;
 
     private final Buffer statedBuffer;
@@ -69,7 +69,7 @@ public final class TokenLayouts {
             start = start * mapping.size(axis) + mapping.index(axis, rank.worldRank());
         }
         stated[start] = shardRows;
-        // Axis by axis, a rank hears from tp + cp + dp peers rather than from their product.
+        // Gathering one axis at a time, a rank receives from tp + cp + dp peers and not from their product.
         int known = 1;
         for (Axis axis : axes) {
             int own = start;
@@ -130,7 +130,7 @@ public final class TokenLayouts {
             throw new IllegalStateException("Muster permutes and combines rows only in host memory; for "
                     + format.kind() + " memory, give the engine's ExpertKernels to the builder");
         }
-        Router router = new Router(group(Axis.MOE_EP, MemoryKind.HOST), experts, topK, format);
+        ExpertRouter router = new ExpertRouter(group(Axis.MOE_EP, MemoryKind.HOST), experts, topK, format);
         ExpertTransport transport = new ExpertTransport(
                 format,
                 group(Axis.MOE_EP, format.kind()),

@@ -92,12 +92,12 @@ class GuestTest {
         private Engine() {}
 
         public static void main(String[] arguments) {
-            try (Rank rank = Muster.join(Cases.options().build())) {
+            try (Rank rank = Muster.join(ScanCases.options().build())) {
                 ContextParallel cp = ContextParallel.builder(rank)
                         .settings(s -> s.scanBackend(arguments[0]))
                         .build();
                 Sharding sharding = Sharding.contiguous(5, 1);
-                Problem problem = new Problem(Form.MATRIX, 16, sharding, 0);
+                ScanProblem problem = new ScanProblem(Form.MATRIX, 16, sharding, 0);
                 cp.scan(sharding, Direction.FORWARD, problem.recurrence(true, true));
                 problem.check(Direction.FORWARD, cp);
                 assertThatExceptionOfType(ArithmeticException.class)

@@ -37,18 +37,18 @@ class MovementTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5})
     void everyWayMovesEveryStepToItsPlace(int ranks) {
-        Cases.world(ranks).run(rank -> checkEveryWay(rank, MemoryKind.HOST, null));
+        ScanCases.world(ranks).run(rank -> checkEveryWay(rank, MemoryKind.HOST, null));
     }
 
     @Test
     void callsMayBeEnqueued() {
-        Cases.world(3).run(rank -> checkEveryWay(rank, MemoryKind.HOST, rank.newStream()));
+        ScanCases.world(3).run(rank -> checkEveryWay(rank, MemoryKind.HOST, rank.newStream()));
     }
 
     @Test
     void memoryMayBeOutOfTheHostsReach() {
-        Cases.world(3)
-                .with(Cases.options()
+        ScanCases.world(3)
+                .with(ScanCases.options()
                         .backend(new StandInBackend())
                         .provider(new StandInDevice.Provider())
                         .build())
@@ -82,10 +82,10 @@ class MovementTest {
 
     /** Returns each member's left halo of the sequence 1, 2, 3, ... */
     private static List<int[]> leftHalos(Halo way, Sharding sharding, int steps) {
-        return Cases.world(sharding.memberCount()).call(rank -> {
+        return ScanCases.world(sharding.memberCount()).call(rank -> {
             ContextParallel cp =
                     ContextParallel.builder(rank).settings(s -> s.halo(way)).build();
-            int[] shard = Arrays.stream(Cases.positions(sharding, cp.rank()))
+            int[] shard = Arrays.stream(ScanCases.positions(sharding, cp.rank()))
                     .map(p -> p + 1)
                     .toArray();
             int[] halo = new int[steps];
@@ -97,7 +97,7 @@ class MovementTest {
 
     @Test
     void aRefusalSaysWhatIsWrongAndFailsNothing() {
-        Cases.world(2).run(rank -> {
+        ScanCases.world(2).run(rank -> {
             ContextParallel cp = ContextParallel.of(rank);
             Sharding sharding = Sharding.contiguous(4, 2);
             Buffer shard = Buffer.wrap(new float[] {rank.worldRank(), 7});
@@ -140,7 +140,7 @@ class MovementTest {
                     .settings(s -> s.allGather(way).halo(halo))
                     .build()) {
                 ContextOperations calls = stream == null ? cp : cp.on(stream);
-                for (Sharding sharding : Cases.shardings(cp.size())) {
+                for (Sharding sharding : ScanCases.shardings(cp.size())) {
                     LAYOUTS.forEach(layout -> new Trial(calls, rank.device(kind), stream, sharding, layout).check());
                 }
             }
@@ -151,7 +151,7 @@ class MovementTest {
             ContextOperations cp, Device device, @Nullable DeviceStream stream, Sharding sharding, StepLayout layout) {
         void check() {
             int[] all = tensor(IntStream.range(0, (int) sharding.length()).toArray());
-            int[] own = tensor(Cases.positions(sharding, cp.rank()));
+            int[] own = tensor(ScanCases.positions(sharding, cp.rank()));
             int[] before = halos(5, true);
             int[] after = halos(2, false);
             int[] ownSpans = spans(true);

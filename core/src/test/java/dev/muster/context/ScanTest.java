@@ -27,7 +27,7 @@ class ScanTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5})
     void everyCombinationOfSettingsEqualsTheSequentialLoop(int ranks) {
-        Cases.world(ranks).run(rank -> {
+        ScanCases.world(ranks).run(rank -> {
             for (String backend : List.of("java", "aparapi")) {
                 for (boolean fused : List.of(false, true)) {
                     for (AllGather allGather : AllGather.values()) {
@@ -49,7 +49,7 @@ class ScanTest {
     }
 
     private static void checkAll(ContextParallel cp, Direction direction) {
-        for (Sharding sharding : Cases.shardings(cp.size())) {
+        for (Sharding sharding : ScanCases.shardings(cp.size())) {
             check(cp, sharding, direction, true, true);
             check(cp, sharding, direction, direction == Direction.FORWARD, false);
         }
@@ -57,8 +57,8 @@ class ScanTest {
 
     private static void check(
             ContextParallel cp, Sharding sharding, Direction direction, boolean initial, boolean last) {
-        Problem s = new Problem(Form.MATRIX, DIMENSION, sharding, cp.rank());
-        Problem z = new Problem(Form.VECTOR, DIMENSION - 1, sharding, cp.rank());
+        ScanProblem s = new ScanProblem(Form.MATRIX, DIMENSION, sharding, cp.rank());
+        ScanProblem z = new ScanProblem(Form.VECTOR, DIMENSION - 1, sharding, cp.rank());
         cp.scan(sharding, direction, s.recurrence(initial, last), z.recurrence(initial, last));
         s.check(direction, cp);
         z.check(direction, cp);
@@ -67,7 +67,7 @@ class ScanTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void noStateCrossesTheEdgeOfAPackedSequence(boolean fused) {
-        Cases.world(2).run(rank -> {
+        ScanCases.world(2).run(rank -> {
             ContextParallel cp = ContextParallel.builder(rank)
                     .settings(s -> s.blockFusion(fused))
                     .build();
@@ -79,10 +79,10 @@ class ScanTest {
 
     @Test
     void oneBufferMayCarryTheStateFromCallToCall() {
-        Cases.world(3).run(rank -> {
+        ScanCases.world(3).run(rank -> {
             ContextParallel cp = ContextParallel.of(rank);
-            for (Sharding sharding : Cases.shardings(3)) {
-                Problem s = new Problem(Form.MATRIX, DIMENSION, sharding, cp.rank());
+            for (Sharding sharding : ScanCases.shardings(3)) {
+                ScanProblem s = new ScanProblem(Form.MATRIX, DIMENSION, sharding, cp.rank());
                 cp.scan(sharding, Direction.REVERSE, s.carrying());
                 s.check(Direction.REVERSE, cp);
             }
@@ -93,8 +93,8 @@ class ScanTest {
     void aScanIsOneAllGatherHoweverLongTheSequence() {
         List<String> calls = new ArrayList<>();
         CallListener listener = (_, operation, bytes, _) -> calls.add(operation + " " + bytes);
-        Cases.world(3)
-                .with(rank -> (rank == 1 ? Cases.options().listener(listener) : Cases.options()).build())
+        ScanCases.world(3)
+                .with(rank -> (rank == 1 ? ScanCases.options().listener(listener) : ScanCases.options()).build())
                 .run(rank -> {
                     ContextParallel cp = ContextParallel.of(rank);
                     check(cp, Sharding.contiguous(6, 3), Direction.FORWARD, true, true);
@@ -109,9 +109,11 @@ class ScanTest {
     @Test
     void onlyTheFirstCallAllocates() {
         AtomicInteger allocations = new AtomicInteger();
-        List<Integer> later = Cases.world(3)
-                .with(rank ->
-                        (rank == 1 ? Cases.options().provider(new Counting(allocations)) : Cases.options()).build())
+        List<Integer> later = ScanCases.world(3)
+                .with(rank -> (rank == 1
+                                ? ScanCases.options().provider(new Counting(allocations))
+                                : ScanCases.options())
+                        .build())
                 .call(rank -> {
                     ContextParallel cp = ContextParallel.of(rank);
                     int opened = allocations.get();

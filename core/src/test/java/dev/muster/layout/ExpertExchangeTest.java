@@ -1,7 +1,7 @@
 package dev.muster.layout;
 
 import static dev.muster.layout.ExpertExchange.NO_EXPERT;
-import static dev.muster.layout.Rows.HIDDEN;
+import static dev.muster.layout.TestRows.HIDDEN;
 import static dev.muster.memory.DataType.FP32;
 import static dev.muster.memory.MemoryKind.CUDA;
 import static dev.muster.memory.MemoryKind.HOST;
@@ -46,7 +46,7 @@ class ExpertExchangeTest {
                 ExpertExchange exchange = exchange(rank, kind, FP32, experts, topK);
                 DeviceStream stream = rank.device(kind).newStream();
                 for (int step = 0; step < 4; step++) {
-                    Trip trip = new Trip(new Rows(rank, kind, FP32), exchange, experts, topK, step);
+                    Trip trip = new Trip(new TestRows(rank, kind, FP32), exchange, experts, topK, step);
                     trip.run(step % 2 == 0 ? exchange : exchange.on(stream));
                     stream.synchronize();
                     trip.check();
@@ -101,7 +101,7 @@ class ExpertExchangeTest {
     void everyFloatingTypeIsCombined(DataType type) {
         simulation(1, 2).run(rank -> {
             ExpertExchange exchange = exchange(rank, HOST, type, 3, 2);
-            Trip trip = new Trip(new Rows(rank, HOST, type), exchange, 3, 2, 2);
+            Trip trip = new Trip(new TestRows(rank, HOST, type), exchange, 3, 2, 2);
             trip.run(exchange);
             trip.check();
         });
@@ -112,7 +112,7 @@ class ExpertExchangeTest {
     @CsvSource({"BF16, 256", "FP16, 2048", "FP64, 4503599627370496"})
     void sumsRoundOnceToNearestEven(DataType type, double large) {
         simulation(1, 1).run(rank -> {
-            Rows rows = new Rows(rank, HOST, type);
+            TestRows rows = new TestRows(rank, HOST, type);
             ExpertExchange exchange = exchange(rank, HOST, type, 3, 3);
             Routing routing = exchange.route(new int[] {0, 1, 2}, 1);
             Buffer results = rows.of(large, Double.NaN, large, 1, 1, 2, 1, 1, 1);
@@ -131,7 +131,7 @@ class ExpertExchangeTest {
             ExpertExchange exchange = exchange(rank, kind, FP32, 4, 2);
             exchange.reserve(16, 64);
             List<Trip> trips = IntStream.of(1, 2, 5)
-                    .mapToObj(step -> new Trip(new Rows(rank, kind, FP32), exchange, 4, 2, step))
+                    .mapToObj(step -> new Trip(new TestRows(rank, kind, FP32), exchange, 4, 2, step))
                     .toList();
             DeviceStream held = rank.device(kind).newStream();
             DeviceStream free = rank.device(kind).newStream();
@@ -153,7 +153,7 @@ class ExpertExchangeTest {
             StandInDevice device = (StandInDevice) rank.device(CUDA);
             ExpertExchange exchange = exchange(rank, CUDA, FP32, 4, 2);
             List<Trip> trips = IntStream.range(0, 8)
-                    .mapToObj(step -> new Trip(new Rows(rank, CUDA, FP32), exchange, 4, 2, step))
+                    .mapToObj(step -> new Trip(new TestRows(rank, CUDA, FP32), exchange, 4, 2, step))
                     .toList();
             exchange.reserve(8, 16);
             long before = device.nextAddress();
@@ -201,7 +201,7 @@ class ExpertExchangeTest {
                         .withMessageContaining("closed");
             }
 
-            Trip trip = new Trip(new Rows(rank, HOST, FP32), exchange, 4, 2, 1);
+            Trip trip = new Trip(new TestRows(rank, HOST, FP32), exchange, 4, 2, 1);
             trip.run(exchange);
             trip.check();
         });
@@ -244,7 +244,7 @@ class ExpertExchangeTest {
 
     /** A dispatch and a combine, between which expert e multiplies by e + 1. */
     private static final class Trip {
-        private final Rows rows;
+        private final TestRows rows;
         private final int topK;
         private final Tokens own;
         private final Routing routing;
@@ -255,7 +255,7 @@ class ExpertExchangeTest {
         private final Buffer weights;
         private final Buffer output;
 
-        Trip(Rows rows, ExpertExchange exchange, int experts, int topK, int step) {
+        Trip(TestRows rows, ExpertExchange exchange, int experts, int topK, int step) {
             this.rows = rows;
             this.topK = topK;
             Rank rank = rows.rank();

@@ -1,6 +1,6 @@
 package dev.muster.layout;
 
-import static dev.muster.layout.Rows.HIDDEN;
+import static dev.muster.layout.TestRows.HIDDEN;
 import static dev.muster.mapping.Axis.ATTENTION_CP;
 import static dev.muster.mapping.Axis.ATTENTION_DP;
 import static dev.muster.mapping.Axis.ATTENTION_TP;
@@ -75,8 +75,8 @@ class TokenLayoutTest {
                 .with(StandInGpus.options())
                 .run(rank -> {
                     for (MemoryKind kind : MemoryKind.values()) {
-                        roundTrip(new Rows(rank, kind, FP32), axis, shardRows, false);
-                        roundTrip(new Rows(rank, kind, FP32), axis, shardRows, true);
+                        roundTrip(new TestRows(rank, kind, FP32), axis, shardRows, false);
+                        roundTrip(new TestRows(rank, kind, FP32), axis, shardRows, true);
                     }
                 });
     }
@@ -85,7 +85,7 @@ class TokenLayoutTest {
     @EnumSource(names = {"FP64", "FP16", "BF16"})
     void everyFloatingTypeMoves(DataType type) {
         Simulation.of(plan(4, 2, 1, MOE_TP, 4))
-                .run(rank -> roundTrip(new Rows(rank, MemoryKind.HOST, type), MOE_TP_EP, new int[] {3, 1}, false));
+                .run(rank -> roundTrip(new TestRows(rank, MemoryKind.HOST, type), MOE_TP_EP, new int[] {3, 1}, false));
     }
 
     @Test
@@ -112,7 +112,8 @@ class TokenLayoutTest {
         };
 
         Simulation.of(Plan.builder().worldSize(6).mappingPlanner(shuffled).build())
-                .run(rank -> roundTrip(new Rows(rank, MemoryKind.HOST, FP32), DENSE_TP, new int[] {3, 5, 1}, false));
+                .run(rank ->
+                        roundTrip(new TestRows(rank, MemoryKind.HOST, FP32), DENSE_TP, new int[] {3, 5, 1}, false));
     }
 
     @ParameterizedTest
@@ -210,12 +211,12 @@ class TokenLayoutTest {
                         .withMessageContaining("need 2 row counts");
             }
 
-            roundTrip(new Rows(rank, MemoryKind.HOST, FP32), DENSE_TP, new int[] {1, 1}, false);
+            roundTrip(new TestRows(rank, MemoryKind.HOST, FP32), DENSE_TP, new int[] {1, 1}, false);
         });
     }
 
     /** Member m of a group adds m + 1 times each element's number, so a missing or repeated term shows. */
-    private static void roundTrip(Rows rows, Axis axis, int[] shardRows, boolean enqueued) {
+    private static void roundTrip(TestRows rows, Axis axis, int[] shardRows, boolean enqueued) {
         Rank rank = rows.rank();
         RankMap mapping = rank.mapping();
         int self = rank.worldRank();

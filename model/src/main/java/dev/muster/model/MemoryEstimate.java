@@ -10,7 +10,7 @@ import dev.muster.model.internal.memory.CacheSizes;
 import dev.muster.model.internal.memory.EngineLayouts;
 import dev.muster.model.internal.memory.LoadBuffers;
 import dev.muster.model.internal.memory.UsualContext;
-import dev.muster.model.internal.memory.Weights;
+import dev.muster.model.internal.memory.WeightSizes;
 import dev.muster.model.internal.memory.WorkingMemory;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -29,7 +29,7 @@ import java.util.OptionalLong;
 public final class MemoryEstimate {
     private final Model model;
     private final Architecture architecture;
-    private final Weights weights;
+    private final WeightSizes weights;
     private final RankMap map;
     private final ServingOptions options;
     private final Precision dtype;

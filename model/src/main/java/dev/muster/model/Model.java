@@ -4,11 +4,11 @@ import dev.muster.Plan;
 import dev.muster.Rank;
 import dev.muster.mapping.RankMap;
 import dev.muster.model.internal.family.Architecture;
-import dev.muster.model.internal.family.Config;
 import dev.muster.model.internal.family.FeedForward.Experts;
 import dev.muster.model.internal.family.LayoutCheck;
+import dev.muster.model.internal.family.ModelConfig;
 import dev.muster.model.internal.memory.EngineLimits;
-import dev.muster.model.internal.memory.Weights;
+import dev.muster.model.internal.memory.WeightSizes;
 import dev.muster.provider.PlanException;
 import dev.muster.provider.PlanException.Problem;
 import java.nio.file.Files;
@@ -31,25 +31,25 @@ import java.util.stream.Stream;
 public final class Model {
     private static final double DEFAULT_NORM_EPSILON = 1e-6;
 
-    private final Config root;
+    private final ModelConfig root;
     private final Architecture architecture;
     private final Rope rope;
     private final double normEpsilon;
     private final String activation;
     private final int maxPositions;
-    private final Optional<Config> quantizationConfig;
+    private final Optional<ModelConfig> quantizationConfig;
     private final Optional<String> quantization;
 
     /** A file beside the configuration in which some tools describe a quantisation instead. */
     private final Optional<Path> quantizationFile;
 
     // Worked out on first use, so that a model whose quantisation is unknown still has a shape and shares.
-    private final Map<Boolean, Weights> weightsByFp8OnLoad = new ConcurrentHashMap<>();
+    private final Map<Boolean, WeightSizes> weightsByFp8OnLoad = new ConcurrentHashMap<>();
     private final Map<Engine, EngineLimits> limits = new ConcurrentHashMap<>();
 
-    private Model(Config root) {
+    private Model(ModelConfig root) {
         architecture = Architecture.of(root);
-        Config config = architecture.config();
+        ModelConfig config = architecture.config();
         rope = new Rope(config);
         normEpsilon = config.has("rms_norm_eps") ? config.positive("rms_norm_eps") : DEFAULT_NORM_EPSILON;
         activation = config.optionalText("hidden_activation")
@@ -74,7 +74,7 @@ public final class Model {
      * @throws ModelException if the file is missing or damaged, or its family is unknown
      */
     public static Model read(Path path) {
-        return new Model(Config.read(Files.isDirectory(path) ? path.resolve("config.json") : path));
+        return new Model(ModelConfig.read(Files.isDirectory(path) ? path.resolve("config.json") : path));
     }
 
     /** Returns the {@code model_type} of the language model, such as {@code llama} or {@code qwen3_moe}. */
@@ -168,7 +168,7 @@ public final class Model {
      * @throws ModelException if it names a type that is unknown
      */
     public Precision dtype() {
-        for (Config config : List.of(root, architecture.config())) {
+        for (ModelConfig config : List.of(root, architecture.config())) {
             String key = config.spelling("dtype", "torch_dtype");
             if (config.has(key)) {
                 return Precision.named(config.text(key))
@@ -264,16 +264,16 @@ public final class Model {
         return architecture;
     }
 
-    Weights weights() {
+    WeightSizes weights() {
         refuseQuantizationFile();
-        return weightsByFp8OnLoad.computeIfAbsent(false, _ -> Weights.of(architecture, quantizationConfig));
+        return weightsByFp8OnLoad.computeIfAbsent(false, _ -> WeightSizes.of(architecture, quantizationConfig));
     }
 
     /** Returns the weights in FP8, whether the checkpoint has them so or an engine quantises them as it loads. */
-    Weights fp8Weights() {
+    WeightSizes fp8Weights() {
         refuseQuantizationFile();
         if (quantizationConfig.isEmpty()) {
-            return weightsByFp8OnLoad.computeIfAbsent(true, _ -> Weights.fp8OnLoad(architecture));
+            return weightsByFp8OnLoad.computeIfAbsent(true, _ -> WeightSizes.fp8OnLoad(architecture));
         }
         if (!weights().computesInFp8()) {
             throw quantizationConfig

@@ -1,7 +1,7 @@
 package dev.muster.model;
 
 import dev.muster.model.internal.memory.CacheSizes;
-import dev.muster.model.internal.memory.Weights.Amount;
+import dev.muster.model.internal.memory.WeightSizes.Amount;
 import dev.muster.model.internal.memory.WorkingMemory;
 import java.util.Map;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package dev.muster.model;
 
-import dev.muster.model.internal.family.Config;
+import dev.muster.model.internal.family.ModelConfig;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,14 +20,15 @@ public final class Rope {
     private final double theta;
     private final Map<String, Double> parameters;
 
-    Rope(Config config) {
-        Optional<Config> section = config.section(config.spelling("rope_scaling", "rope_parameters"))
+    Rope(ModelConfig config) {
+        Optional<ModelConfig> section = config.section(config.spelling("rope_scaling", "rope_parameters"))
                 .map(all -> all.section("full_attention").orElse(all));
         type = section.flatMap(rope -> rope.optionalText(rope.spelling("rope_type", "type")))
                 .orElse("default");
-        Config holder = section.filter(rope -> rope.has("rope_theta")).orElse(config);
+        ModelConfig holder = section.filter(rope -> rope.has("rope_theta")).orElse(config);
         theta = holder.has("rope_theta") ? holder.positive("rope_theta") : DEFAULT_THETA;
-        Map<String, Double> numbers = new HashMap<>(section.map(Config::numbers).orElse(Map.of()));
+        Map<String, Double> numbers =
+                new HashMap<>(section.map(ModelConfig::numbers).orElse(Map.of()));
         for (String key : List.of("partial_rotary_factor", "original_max_position_embeddings")) {
             if (config.has(key)) {
                 numbers.putIfAbsent(key, config.positive(key));

@@ -5,7 +5,7 @@ import dev.muster.mapping.RankMap;
 import dev.muster.model.internal.family.Architecture;
 import dev.muster.model.internal.family.DecoderLayer;
 import dev.muster.model.internal.family.Split;
-import dev.muster.model.internal.family.Tensor;
+import dev.muster.model.internal.family.TensorSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,7 @@ public final class Share {
     private final int rank;
     private final Range layers;
 
-    /** Listed on first use, since an estimate needs only the ranges. Threads may race to do so. */
+    /** The slices by name, listed on first use since an estimate needs only the ranges. Threads may race to do so. */
     private volatile @Nullable Map<String, TensorSlice> slices;
 
     Share(Architecture architecture, RankMap map, int rank) {
@@ -123,7 +123,7 @@ public final class Share {
                                     + ", whose checkpoints join several projections in one tensor; Muster cannot slice those");
         }
         Map<String, TensorSlice> listed = new LinkedHashMap<>();
-        List<Tensor> outer = architecture.outerTensors(layers);
+        List<TensorSpec> outer = architecture.outerTensors(layers);
         add(
                 listed,
                 "",
@@ -144,8 +144,8 @@ public final class Share {
         return listed;
     }
 
-    private void add(Map<String, TensorSlice> listed, String prefix, List<Tensor> tensors) {
-        for (Tensor tensor : tensors) {
+    private void add(Map<String, TensorSlice> listed, String prefix, List<TensorSpec> tensors) {
+        for (TensorSpec tensor : tensors) {
             String name = prefix + tensor.name();
             listed.put(
                     name,

@@ -36,7 +36,10 @@ final class TokenDistribution {
                 .toArray();
     }
 
-    /** StrictMath gives the same bits on every processor. The first case also serves an infinite logit. */
+    /**
+     * Returns a token's weight. StrictMath gives the same bits on every processor. The first case also serves an
+     * infinite logit.
+     */
     private static long weight(float logit, float highest, double temperature) {
         return Math.round(logit == highest ? UNIT : UNIT * StrictMath.exp(((double) logit - highest) / temperature));
     }

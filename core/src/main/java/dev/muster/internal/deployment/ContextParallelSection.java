@@ -12,7 +12,7 @@ import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 
 /** {@code context_parallel}: how the ranks of a cp group scan and exchange a sequence. */
-final class ContextParallelSection implements Section {
+final class ContextParallelSection implements DeploymentSection {
     private static final List<String> KEYS =
             List.of("scan_backend", "allgather_impl", "halo_impl", "block_fusion", "triton_block_fusion");
     private static final List<String> SCAN_BACKENDS = List.of("java", "aparapi", "torch", "triton");
@@ -28,9 +28,9 @@ final class ContextParallelSection implements Section {
     }
 
     @Override
-    public void read(Keys file) {
+    public void read(SectionKeys file) {
         file.read("context_parallel", whole -> {
-            Keys section = Keys.only(whole, KEYS);
+            SectionKeys section = SectionKeys.only(whole, KEYS);
             section.read("scan_backend", field -> scanBackend = scanBackend(field));
             section.read("allgather_impl", field -> allGather = constant(field, AllGather.class));
             section.read("halo_impl", field -> halo = constant(field, Halo.class));
@@ -49,7 +49,7 @@ final class ContextParallelSection implements Section {
     }
 
     /** Reads one of Muster's kernels or, failing that, one on the class path. */
-    private static Optional<String> scanBackend(Field field) {
+    private static Optional<String> scanBackend(YamlField field) {
         String name = field.text().orElse("");
         boolean own = SCAN_BACKENDS.contains(name.toLowerCase(Locale.ROOT));
         return !own && isInstalled(name) ? Optional.of(name) : field.choice(SCAN_BACKENDS);
@@ -64,16 +64,16 @@ final class ContextParallelSection implements Section {
         }
     }
 
-    private static <E extends Enum<E>> Optional<E> constant(Field field, Class<E> type) {
+    private static <E extends Enum<E>> Optional<E> constant(YamlField field, Class<E> type) {
         List<String> words = Arrays.stream(type.getEnumConstants())
                 .map(constant -> constant.name().toLowerCase(Locale.ROOT))
                 .toList();
         return field.choice(words).map(word -> Enum.valueOf(type, word.toUpperCase(Locale.ROOT)));
     }
 
-    private void readBlockFusion(Keys section) {
-        Optional<Field> current = section.get("block_fusion");
-        Optional<Field> synonym = section.get("triton_block_fusion");
+    private void readBlockFusion(SectionKeys section) {
+        Optional<YamlField> current = section.get("block_fusion");
+        Optional<YamlField> synonym = section.get("triton_block_fusion");
         if (current.isPresent()) {
             synonym.ifPresent(field -> field.refuse("triton_block_fusion means block_fusion; remove one of them"));
         }

@@ -13,10 +13,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** What a list of files says, as requests that are still open to change. Not safe for concurrent use. */
+/**
+ * The merged content of deployment files, as requests to the planners that a program can still change. Not safe for
+ * concurrent use.
+ */
 public final class Deployment {
     private final List<Path> files;
-    private final Report report;
+    private final DeploymentReport report;
     private final MappingSection mapping;
     private final GpuSection gpu;
     private final PartitionSection partitions;
@@ -24,11 +27,11 @@ public final class Deployment {
     private final PipelineSection pipeline;
     private final ContextParallelSection contextParallel = new ContextParallelSection();
     private final EngineSettings engineSettings = new EngineSettings();
-    private final List<Section> sections;
+    private final List<DeploymentSection> sections;
 
     private Deployment(List<Path> files) {
         this.files = files;
-        report = new Report(files);
+        report = new DeploymentReport(files);
         mapping = new MappingSection(report);
         gpu = new GpuSection(report);
         partitions = new PartitionSection(report);
@@ -40,7 +43,7 @@ public final class Deployment {
     /** Reads and merges the files. Their problems wait in the {@link #report()} for those of the planners. */
     public static Deployment read(List<Path> files) {
         Deployment deployment = new Deployment(files);
-        List<Value.Entry> contents = files.stream()
+        List<YamlValue.Entry> contents = files.stream()
                 .flatMap(file -> YamlDocument.read(file, deployment.report).stream())
                 .toList();
         if (contents.size() < files.size()) {
@@ -51,7 +54,7 @@ public final class Deployment {
     }
 
     /** Returns the problems so far. */
-    public Report report() {
+    public DeploymentReport report() {
         return report;
     }
 
@@ -117,25 +120,29 @@ public final class Deployment {
         }
     }
 
-    private void merge(Value.Entry content) {
+    private void merge(YamlValue.Entry content) {
         List<String> known = new ArrayList<>();
         sections.forEach(section -> known.addAll(section.keys()));
         known.add("version");
-        Field root = new Field("", content, report);
-        Keys file = isPdMultiplexingFile(root) ? Keys.only(root, known) : Keys.amongEngines(root, known);
+        YamlField root = new YamlField("", content, report);
+        SectionKeys file =
+                isPdMultiplexingFile(root) ? SectionKeys.only(root, known) : SectionKeys.amongEngines(root, known);
         file.read("version", Deployment::checkVersion);
         sections.forEach(section -> section.read(file));
         engineSettings.readTop(root);
     }
 
-    /** Every key of such a file affects the partitions, so one that Muster does not know cannot be let pass. */
-    private static boolean isPdMultiplexingFile(Field root) {
+    /**
+     * Returns whether this is one of SGLang's PD-multiplexing files. Every key of such a file affects the partitions,
+     * so an unknown key in it is an error.
+     */
+    private static boolean isPdMultiplexingFile(YamlField root) {
         return root.peek("stages").isEmpty()
                 && PartitionSection.SETTINGS.stream()
                         .anyMatch(key -> root.peek(key).isPresent());
     }
 
-    private static void checkVersion(Field field) {
+    private static void checkVersion(YamlField field) {
         field.integer(0, Integer.MAX_VALUE)
                 .filter(version -> version != 1)
                 .ifPresent(version -> field.refuse("version " + version

@@ -34,14 +34,14 @@ final class EngineSettings {
             "env",
             "env_defaults");
 
-    /** Top-level keys of SGLang-Omni, and what to know of each. */
+    /** The top-level keys of SGLang-Omni that Muster does not follow, each with the text of its warning. */
     private static final Map<String, String> PIPELINE_KEYS = Map.of(
             "placement_policy", "it is Python code, and may refuse a placement that this plan allows",
             "gpu_placement", "set gpu in each stage instead",
             "weight_share", "each replica's budget counts in full",
             "mps", "Muster starts no MPS daemon for the processes that share a GPU");
 
-    /** Other ways to say where a stage runs. */
+    /** The keys with which engines name a stage's GPU. */
     private static final List<String> DEVICE_KEYS = List.of("gpu_id", "gpu_ids", "device", "devices");
 
     /** Budgets among the arguments of a stage's factory, and the stage's own key for each. */
@@ -53,13 +53,13 @@ final class EngineSettings {
 
     private record Outcome(Optional<RankMap> mapping, Map<String, Stage> stages) {}
 
-    private record Note(Location location, Function<Outcome, Optional<String>> remedy) {}
+    private record Note(FileLocation location, Function<Outcome, Optional<String>> remedy) {}
 
-    /** By path, so that a later file replaces or unsets a setting. */
+    /** The settings found so far. They are kept by path, so that a later file replaces or unsets one. */
     private final Map<String, Note> notes = new LinkedHashMap<>();
 
     /** Notes the settings at the top level of a file. */
-    void readTop(Field root) {
+    void readTop(YamlField root) {
         forEachEntry(root, (key, field) -> {
             if (PIPELINE_KEYS.containsKey(key)) {
                 boolean off = LayoutKey.isOff(valueOf(field));
@@ -75,7 +75,7 @@ final class EngineSettings {
     }
 
     /** Notes the settings in a stage's entry, whose own {@code tp_size} and {@code parallelism.tp} are followed. */
-    void readStage(String stage, Field entry) {
+    void readStage(String stage, YamlField entry) {
         forEachEntry(entry, (key, field) -> {
             if (BLOCKS.contains(key)) {
                 readStageBlock(stage, field);
@@ -92,7 +92,7 @@ final class EngineSettings {
     }
 
     /** Reports the settings that disagree with what was planned. */
-    void warn(Optional<RankMap> mapping, List<Stage> stages, Report report) {
+    void warn(Optional<RankMap> mapping, List<Stage> stages, DeploymentReport report) {
         if (notes.isEmpty()) {
             return;
         }
@@ -102,7 +102,7 @@ final class EngineSettings {
                 .ifPresent(remedy -> report.warn(note.location(), path + " is not followed by this plan; " + remedy)));
     }
 
-    private void readTopBlock(Field block) {
+    private void readTopBlock(YamlField block) {
         forEachEntry(block, (key, field) -> {
             if (BLOCKS.contains(key)) {
                 readTopBlock(field);
@@ -128,7 +128,10 @@ final class EngineSettings {
         return Optional.of(layout.musterKey().map(key -> "set " + key + also).orElse("Muster has no such setting"));
     }
 
-    /** A size above 1 that was only inferred does not count, since it agrees by chance. */
+    /**
+     * Returns whether the plan has the size that an engine's setting gives. A size above 1 that the planner only
+     * inferred does not count, since it agrees by chance.
+     */
     private static boolean agrees(RankMap map, Axis axis, String value) {
         int size = map.size(axis);
         if (size == 1) {
@@ -137,7 +140,7 @@ final class EngineSettings {
         return !map.isInferred(axis) && (value.equals(String.valueOf(size)) || value.equalsIgnoreCase("true"));
     }
 
-    private void readStageBlock(String stage, Field block) {
+    private void readStageBlock(String stage, YamlField block) {
         forEachEntry(block, (key, field) -> {
             if (BLOCKS.contains(key)) {
                 readStageBlock(stage, field);
@@ -155,7 +158,7 @@ final class EngineSettings {
         return device.matches("[a-z]+") || device.replaceAll("cuda:| ", "").equals(ids);
     }
 
-    private void readStageLayout(String stage, String key, Field field) {
+    private void readStageLayout(String stage, String key, YamlField field) {
         if (DEVICE_KEYS.contains(key)) {
             String device = valueOf(field);
             noteUnless(stage, field, own -> isOn(own, device), "set the stage's own gpu instead");
@@ -182,7 +185,7 @@ final class EngineSettings {
         };
     }
 
-    private void noteUnless(String stage, Field field, Predicate<Stage> agrees, String remedy) {
+    private void noteUnless(String stage, YamlField field, Predicate<Stage> agrees, String remedy) {
         note(
                 field,
                 outcome -> Optional.ofNullable(outcome.stages().get(stage))
@@ -190,7 +193,7 @@ final class EngineSettings {
                         .map(_ -> remedy));
     }
 
-    private void note(Field field, Function<Outcome, Optional<String>> remedy) {
+    private void note(YamlField field, Function<Outcome, Optional<String>> remedy) {
         notes.remove(field.path());
         if (!field.isEmpty()) {
             notes.put(field.path(), new Note(field.location(), remedy));
@@ -198,12 +201,12 @@ final class EngineSettings {
     }
 
     /** Returns a scalar's text, or a list's items with commas between them. */
-    private static String valueOf(Field field) {
-        List<Field> items = field.isList() ? field.items("a list") : List.of(field);
+    private static String valueOf(YamlField field) {
+        List<YamlField> items = field.isList() ? field.items("a list") : List.of(field);
         return items.stream().map(item -> item.text().orElse("?")).collect(joining(","));
     }
 
-    private static void forEachEntry(Field map, BiConsumer<String, Field> action) {
+    private static void forEachEntry(YamlField map, BiConsumer<String, YamlField> action) {
         if (map.isMap()) {
             map.entries("a map").forEach(action);
         }

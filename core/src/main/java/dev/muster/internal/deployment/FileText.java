@@ -20,12 +20,12 @@ import org.yaml.snakeyaml.reader.StreamReader;
 
 /** Reads a file's characters, in any of the encodings that YAML allows. */
 final class FileText {
-    /** Ten thousand stages with their engine's arguments take about 6 MiB. */
+    /** The largest file that is read. Ten thousand stages with their engine's arguments take about 6 MiB. */
     private static final int MAX_MEBIBYTES = 16;
 
     private FileText() {}
 
-    static String read(Path file) throws Refusal {
+    static String read(Path file) throws UnreadableFileException {
         byte[] bytes = bytes(file);
         Charset charset = charset(bytes);
         CharBuffer decoded = CharBuffer.allocate(bytes.length);
@@ -34,31 +34,32 @@ final class FileText {
                 .isError();
         String text = decoded.flip().toString();
         if (malformed) {
-            throw new Refusal(lineOf(text, text.length()), "this is not " + charset + " text; save the file as UTF-8");
+            throw new UnreadableFileException(
+                    lineOf(text, text.length()), "this is not " + charset + " text; save the file as UTF-8");
         }
         checkPrintable(text);
         // Text copied from a web page has no-break spaces, which YAML would take for letters.
         return withoutSeparatingTabs((text.startsWith("\uFEFF") ? text.substring(1) : text).replace('\u00A0', ' '));
     }
 
-    private static byte[] bytes(Path file) throws Refusal {
+    private static byte[] bytes(Path file) throws UnreadableFileException {
         if (Files.isDirectory(file)) {
-            throw new Refusal(0, "this is a directory; name a YAML or JSON file");
+            throw new UnreadableFileException(0, "this is a directory; name a YAML or JSON file");
         }
         // The size is found by reading, since a pipe does not know its own.
         try (InputStream in = Files.newInputStream(file)) {
             byte[] bytes = in.readNBytes(MAX_MEBIBYTES << 20);
             if (in.read() >= 0) {
-                throw new Refusal(
+                throw new UnreadableFileException(
                         0, "the file is above the size limit of " + MAX_MEBIBYTES + " MiB; is it a deployment file?");
             }
             return bytes;
         } catch (NoSuchFileException e) {
-            throw new Refusal(0, "no such file; check the path");
+            throw new UnreadableFileException(0, "no such file; check the path");
         } catch (AccessDeniedException e) {
-            throw new Refusal(0, "permission denied; make the file readable");
+            throw new UnreadableFileException(0, "permission denied; make the file readable");
         } catch (IOException e) {
-            throw new Refusal(0, "cannot read the file: " + e.getMessage());
+            throw new UnreadableFileException(0, "cannot read the file: " + e.getMessage());
         }
     }
 
@@ -80,20 +81,20 @@ final class FileText {
         return UTF_8;
     }
 
-    /** The parser makes the same check, but cannot tell the line. */
-    private static void checkPrintable(String text) throws Refusal {
+    /** Refuses characters that YAML does not allow. The parser makes the same check, but cannot tell the line. */
+    private static void checkPrintable(String text) throws UnreadableFileException {
         for (int i = 0; i < text.length(); i = text.offsetByCodePoints(i, 1)) {
             int character = text.codePointAt(i);
             if (!StreamReader.isPrintable(character)) {
-                throw new Refusal(
+                throw new UnreadableFileException(
                         lineOf(text, i), "YAML does not allow the character U+%04X; remove it".formatted(character));
             }
         }
     }
 
     /**
-     * YAML allows tabs everywhere but in indentation, and SnakeYAML hardly anywhere. No value that Muster reads can
-     * hold one, so all others become spaces.
+     * Replaces with spaces the tabs that are not indentation. YAML allows those, but SnakeYAML refuses most of them,
+     * and no value that Muster reads can hold one.
      */
     private static String withoutSeparatingTabs(String text) {
         return text.indexOf('\t') < 0

@@ -29,17 +29,17 @@ final class GpuNames {
         List<String> known =
                 Gpu.models().stream().flatMap(gpu -> gpu.model().stream()).toList();
         String wanted = plain(name);
-        Optional<String> slip = Spelling.nearest(wanted, known, 1);
+        Optional<String> nearest = Spelling.nearest(wanted, known, 1);
         List<String> near = known.stream()
-                .filter(model -> slip.filter(model::equals).isEmpty())
+                .filter(model -> nearest.filter(model::equals).isEmpty())
                 .filter(model -> sharedStart(wanted, plain(model)) >= MIN_SHARED)
                 .sorted(comparingInt((String model) -> -sharedStart(wanted, plain(model)))
                         .thenComparingInt(String::length))
-                .limit(slip.isPresent() ? SUGGESTIONS - 1 : SUGGESTIONS)
+                .limit(nearest.isPresent() ? SUGGESTIONS - 1 : SUGGESTIONS)
                 .toList();
         String others = String.join(", ", near) + ".";
-        if (slip.isPresent()) {
-            return "did you mean '" + slip.get() + "'?" + (near.isEmpty() ? "" : " Also near: " + others);
+        if (nearest.isPresent()) {
+            return "did you mean '" + nearest.get() + "'?" + (near.isEmpty() ? "" : " Also near: " + others);
         }
         return near.isEmpty() ? "known ones include a100, h100, b200 and rtx-4090." : "the nearest known: " + others;
     }

@@ -1,8 +1,8 @@
 package dev.muster.internal.deployment;
 
-import dev.muster.internal.deployment.Value.Entry;
-import dev.muster.internal.deployment.Value.Scalar;
-import dev.muster.internal.deployment.Value.Table;
+import dev.muster.internal.deployment.YamlValue.Entry;
+import dev.muster.internal.deployment.YamlValue.Scalar;
+import dev.muster.internal.deployment.YamlValue.Table;
 import dev.muster.internal.limits.Limits;
 import dev.muster.partition.Gpu;
 import java.nio.file.Path;
@@ -19,7 +19,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** {@code gpu}: a known model, a description of another, or a model with some of its figures changed. */
-final class GpuSection implements Section {
+final class GpuSection implements DeploymentSection {
     private static final List<String> KEYS = List.of(
             "model",
             "sm_count",
@@ -35,19 +35,22 @@ final class GpuSection implements Section {
     private static final Pattern CAPABILITY = Pattern.compile("([1-9]\\d?)(?:\\.(\\d)0*)?");
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,7}(?:\\.\\d{1,9})?) ?(\\S*)");
 
-    /** A GPU's maker means 2^30 bytes by GB of memory. */
+    /** The units of memory, in bytes. A GPU's maker means 2^30 bytes by GB. */
     private static final Map<String, Double> SIZES = Map.of("mib", 0x1p20, "gib", 0x1p30, "gb", 0x1p30);
 
-    /** These keep their case, since Gb/s would be bits. */
+    /** The units of bandwidth, in bytes a second. They are case-sensitive, since Gb/s would be bits. */
     private static final Map<String, Double> BANDWIDTHS = Map.of("GB/s", 1e9, "TB/s", 1e12);
 
     private static final int USUAL_NVLINK_GPUS = 8;
 
     private record Capability(int major, int minor) {}
 
-    private final Report report;
+    private final DeploymentReport report;
 
-    /** What to do to the GPU for each figure that was given, by key, so that a later file replaces an earlier one. */
+    /**
+     * The figures that were given, as changes to the GPU's builder. They are kept by key, so that a later file replaces
+     * an earlier one.
+     */
     private final Map<String, Consumer<Gpu.Builder>> figures = new LinkedHashMap<>();
 
     private boolean given;
@@ -57,7 +60,7 @@ final class GpuSection implements Section {
     private Optional<Double> nvlinkBandwidth = Optional.empty();
     private Optional<Integer> nvlinkGpus = Optional.empty();
 
-    GpuSection(Report report) {
+    GpuSection(DeploymentReport report) {
         this.report = report;
     }
 
@@ -66,7 +69,7 @@ final class GpuSection implements Section {
      *
      * @param text a model's name, or a description on one line, such as {@code {model: h100, memory: 94GiB}}
      */
-    static Optional<Gpu> parse(String text, Report report) {
+    static Optional<Gpu> parse(String text, DeploymentReport report) {
         if (!text.contains(":") && !text.contains("=")) {
             Optional<Gpu> known = Gpu.named(text);
             if (known.isEmpty()) {
@@ -74,7 +77,7 @@ final class GpuSection implements Section {
             }
             return known;
         }
-        Location location = new Location(Path.of("the GPU's description"), 0);
+        FileLocation location = new FileLocation(Path.of("the GPU's description"), 0);
         Map<String, Entry> entries = new LinkedHashMap<>();
         for (String pair : text.replaceAll("[{}\"']", "").split(",", -1)) {
             String[] parts = pair.split("[:=]", 2);
@@ -85,7 +88,7 @@ final class GpuSection implements Section {
             }
         }
         GpuSection section = new GpuSection(report);
-        section.read(new Field("", new Entry(location, new Table(entries)), report).at("gpu"));
+        section.read(new YamlField("", new Entry(location, new Table(entries)), report).at("gpu"));
         return section.gpu();
     }
 
@@ -95,7 +98,7 @@ final class GpuSection implements Section {
     }
 
     @Override
-    public void read(Keys file) {
+    public void read(SectionKeys file) {
         file.get("gpu").filter(field -> !field.isEmpty()).ifPresent(this::read);
     }
 
@@ -117,16 +120,16 @@ final class GpuSection implements Section {
                 .map(this::withGivenFigures);
     }
 
-    private void read(Field field) {
+    private void read(YamlField field) {
         given = true;
         if (field.isMap()) {
-            readProperties(Keys.only(field, KEYS));
+            readProperties(SectionKeys.only(field, KEYS));
         } else {
             readModel(field);
         }
     }
 
-    private void readModel(Field field) {
+    private void readModel(YamlField field) {
         field.scalar("a model such as h100, or a map with sm_count and compute_capability", Optional::of)
                 .ifPresent(name -> {
                     model = Gpu.named(name);
@@ -137,12 +140,12 @@ final class GpuSection implements Section {
                     nvlinkGpus = Optional.empty();
                     if (model.isEmpty()) {
                         field.refuse(GpuNames.unknown(name));
-                        report.spoil("gpu");
+                        report.markUnreadable("gpu");
                     }
                 });
     }
 
-    private void readProperties(Keys gpu) {
+    private void readProperties(SectionKeys gpu) {
         if (gpu.get("sm_count").isPresent() && gpu.get("compute_capability").isPresent()) {
             model = Optional.empty(); // This is another GPU than the one that an earlier file named.
         }
@@ -161,7 +164,10 @@ final class GpuSection implements Section {
     }
 
     private void readFigure(
-            Keys gpu, String key, Function<Field, Optional<Double>> reader, ObjDoubleConsumer<Gpu.Builder> setter) {
+            SectionKeys gpu,
+            String key,
+            Function<YamlField, Optional<Double>> reader,
+            ObjDoubleConsumer<Gpu.Builder> setter) {
         gpu.read(
                 key,
                 field -> reader.apply(field)
@@ -195,15 +201,15 @@ final class GpuSection implements Section {
         return builder.build();
     }
 
-    private static Optional<Double> size(Field field) {
+    private static Optional<Double> size(YamlField field) {
         return field.scalar("a size such as 80GiB or 81559MiB", text -> quantity(text.toLowerCase(Locale.ROOT), SIZES));
     }
 
-    private static Optional<Double> bandwidth(Field field) {
+    private static Optional<Double> bandwidth(YamlField field) {
         return field.scalar("a bandwidth such as 450GB/s or 3.35TB/s", text -> quantity(text, BANDWIDTHS));
     }
 
-    private static Optional<Double> rate(Field field) {
+    private static Optional<Double> rate(YamlField field) {
         return field.scalar("a number of TFLOP/s, such as 989", text -> quantity(text, Map.of("", 1e12)));
     }
 

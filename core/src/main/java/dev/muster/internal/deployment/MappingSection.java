@@ -14,16 +14,17 @@ import java.util.function.ObjIntConsumer;
 import java.util.stream.Stream;
 
 /** {@code cluster} and {@code parallelism}: one sharded model. */
-final class MappingSection implements Section {
+final class MappingSection implements DeploymentSection {
     private static final List<String> CLUSTER =
             List.of("world_size", "nnodes", "nprocs_per_node", "base_gpu_id", "gpu_id_step");
-    private static final List<String> PARALLELISM =
-            Stream.concat(Keys.LAYERS.stream(), Stream.of("pp", "pp_layers")).toList();
+    private static final List<String> PARALLELISM = Stream.concat(
+                    SectionKeys.LAYERS.stream(), Stream.of("pp", "pp_layers"))
+            .toList();
 
-    private final Report report;
+    private final DeploymentReport report;
     private final Map<String, Consumer<MappingRequest.Builder>> settings = new LinkedHashMap<>();
 
-    MappingSection(Report report) {
+    MappingSection(DeploymentReport report) {
         this.report = report;
     }
 
@@ -33,7 +34,7 @@ final class MappingSection implements Section {
     }
 
     @Override
-    public void read(Keys file) {
+    public void read(SectionKeys file) {
         file.read("cluster", this::readCluster);
         file.read("parallelism", this::readParallelism);
     }
@@ -44,8 +45,8 @@ final class MappingSection implements Section {
         return settings.isEmpty() ? Optional.empty() : Optional.of(request);
     }
 
-    private void readCluster(Field section) {
-        Keys cluster = Keys.only(section, CLUSTER);
+    private void readCluster(YamlField section) {
+        SectionKeys cluster = SectionKeys.only(section, CLUSTER);
         cluster.read("world_size", field -> set(field, 1, MappingRequest.Builder::worldSize));
         cluster.read("nnodes", field -> set(field, 1, MappingRequest.Builder::nodeCount));
         cluster.read("nprocs_per_node", field -> set(field, 1, MappingRequest.Builder::ranksPerNode));
@@ -55,12 +56,12 @@ final class MappingSection implements Section {
                 .map(field -> !field.isNull() && !settings.containsKey(field.path()))
                 .orElse(!section.isMap() && !section.isEmpty());
         if (worldUnreadable) {
-            keys().forEach(report::spoil);
+            keys().forEach(report::markUnreadable);
         }
     }
 
-    private void readParallelism(Field section) {
-        Keys layers = Keys.only(section, PARALLELISM);
+    private void readParallelism(YamlField section) {
+        SectionKeys layers = SectionKeys.only(section, PARALLELISM);
         layers.read("pp", field -> setSize(field, Axis.PP));
         layers.read("pp_layers", this::readPpLayers);
         for (Layer layer : Layer.values()) {
@@ -68,34 +69,35 @@ final class MappingSection implements Section {
         }
     }
 
-    private void readLayer(Layer layer, Field section) {
+    private void readLayer(Layer layer, YamlField section) {
         List<Axis> axes = new ArrayList<>(layer.axes());
         if (layer == Layer.ATTENTION) {
             axes.add(Axis.ATTENTION_DCP);
         }
-        Keys sizes = Keys.only(section, axes.stream().map(Axis::keyInLayer).toList());
+        SectionKeys sizes =
+                SectionKeys.only(section, axes.stream().map(Axis::keyInLayer).toList());
         for (Axis axis : axes) {
             sizes.read(axis.keyInLayer(), field -> setSize(field, axis));
         }
     }
 
-    private void readPpLayers(Field field) {
+    private void readPpLayers(YamlField field) {
         settings.remove(field.path());
         field.integers(1, Limits.MAX_WORLD_SIZE)
                 .ifPresent(counts -> settings.put(field.path(), request -> request.ppLayers(counts)));
         if (report.isSpoiled(field.path())) {
-            report.spoil("parallelism"); // Its length may stand for pp.
+            report.markUnreadable("parallelism"); // Its length may stand for pp.
         }
     }
 
-    private void setSize(Field field, Axis axis) {
+    private void setSize(YamlField field, Axis axis) {
         set(field, 1, (request, size) -> request.size(axis, size));
         if (axis == Axis.PP && report.isSpoiled(field.path())) {
-            report.spoil("parallelism"); // Every other size divides what pp leaves.
+            report.markUnreadable("parallelism"); // Every other size divides what pp leaves.
         }
     }
 
-    private void set(Field field, int min, ObjIntConsumer<MappingRequest.Builder> setter) {
+    private void set(YamlField field, int min, ObjIntConsumer<MappingRequest.Builder> setter) {
         settings.remove(field.path());
         field.integer(min, Limits.MAX_WORLD_SIZE)
                 .ifPresent(value -> settings.put(field.path(), request -> setter.accept(request, value)));

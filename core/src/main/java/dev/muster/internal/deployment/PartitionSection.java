@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** {@code pdmux}, whose keys may also stand at the top level, as they do in SGLang's PD-multiplexing file. */
-final class PartitionSection implements Section {
+final class PartitionSection implements DeploymentSection {
     static final List<String> SETTINGS = List.of(
             "sm_group_num",
             "manual_divisions",
@@ -19,14 +19,14 @@ final class PartitionSection implements Section {
 
     private static final String ROW = "three whole numbers, [prefill_sm, decode_sm, decode_bs_threshold]";
 
-    private final Report report;
+    private final DeploymentReport report;
     private boolean given;
     private Optional<Integer> divisionCount = Optional.empty();
     private List<Division> divisions = List.of();
     private Optional<Integer> decodeBatchDivisor = Optional.empty();
     private Optional<Integer> prefillTokenBudget = Optional.empty();
 
-    PartitionSection(Report report) {
+    PartitionSection(DeploymentReport report) {
         this.report = report;
     }
 
@@ -36,11 +36,11 @@ final class PartitionSection implements Section {
     }
 
     @Override
-    public void read(Keys file) {
-        Optional<Keys> section = file.get("pdmux").map(field -> Keys.only(field, SETTINGS));
+    public void read(SectionKeys file) {
+        Optional<SectionKeys> section = file.get("pdmux").map(field -> SectionKeys.only(field, SETTINGS));
         for (String key : SETTINGS) {
-            Optional<Field> inside = section.flatMap(keys -> keys.get(key));
-            Optional<Field> outside = file.get(key);
+            Optional<YamlField> inside = section.flatMap(keys -> keys.get(key));
+            Optional<YamlField> outside = file.get(key);
             if (inside.isPresent()) {
                 outside.ifPresent(field -> field.refuse(key + " is also given in pdmux; remove one of them"));
             }
@@ -76,7 +76,7 @@ final class PartitionSection implements Section {
         return Optional.of(request);
     }
 
-    private void set(String key, Field field) {
+    private void set(String key, YamlField field) {
         if (!given && !field.isNull()) {
             given = true;
             report.locate("pdmux", field.location());
@@ -91,28 +91,28 @@ final class PartitionSection implements Section {
         }
     }
 
-    private static void refuseOverlap(Field field) {
+    private static void refuseOverlap(YamlField field) {
         if (field.flag().orElse(false)) {
             field.refuse("overlap_decode_full_sm lets decode run on prefill's SMs, but Muster's partitions are "
                     + "disjoint; remove it, and give decode its own SMs in manual_divisions");
         }
     }
 
-    private List<Division> divisions(Field list) {
+    private List<Division> divisions(YamlField list) {
         List<Division> rows = new ArrayList<>();
-        for (Field item : list.items("a list of rows of " + ROW)) {
+        for (YamlField item : list.items("a list of rows of " + ROW)) {
             // An unreadable row keeps its place, so that the others are still counted and checked as they stand.
             rows.add(division(item.at(item.path())).orElseGet(() -> {
-                report.spoil(item.path());
+                report.markUnreadable(item.path());
                 return new Division(0, 0, 0);
             }));
         }
         return rows;
     }
 
-    private static Optional<Division> division(Field row) {
-        List<Field> cells = row.isList() ? row.items(ROW) : List.of();
-        if (cells.size() != 3 || cells.stream().anyMatch(Field::isNull)) {
+    private static Optional<Division> division(YamlField row) {
+        List<YamlField> cells = row.isList() ? row.items(ROW) : List.of();
+        if (cells.size() != 3 || cells.stream().anyMatch(YamlField::isNull)) {
             row.refuse("a row of manual_divisions must be " + ROW);
             return Optional.empty();
         }

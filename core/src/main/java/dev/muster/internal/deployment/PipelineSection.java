@@ -11,17 +11,17 @@ import java.util.Map;
 import java.util.Optional;
 
 /** {@code fused_stages}, {@code processes} and {@code placement}: how a pipeline's stages become processes. */
-final class PipelineSection implements Section {
+final class PipelineSection implements DeploymentSection {
     private static final String NEEDS_FRACTIONS = "require_memory_fraction_for_colocation";
     private static final String MEMORY_LIMIT = "max_total_gpu_memory_fraction_per_gpu";
 
-    private final Report report;
+    private final DeploymentReport report;
     private final Map<String, Replicas> replicas = new LinkedHashMap<>();
     private List<List<String>> fusedStages = List.of();
     private Optional<Boolean> needsFractions = Optional.empty();
     private Optional<Double> memoryLimit = Optional.empty();
 
-    PipelineSection(Report report) {
+    PipelineSection(DeploymentReport report) {
         this.report = report;
     }
 
@@ -31,7 +31,7 @@ final class PipelineSection implements Section {
     }
 
     @Override
-    public void read(Keys file) {
+    public void read(SectionKeys file) {
         file.get("fused_stages").filter(field -> !field.isNull()).ifPresent(this::readFusedStages);
         file.read(
                 "processes",
@@ -56,20 +56,20 @@ final class PipelineSection implements Section {
         return Optional.of(request);
     }
 
-    private void readFusedStages(Field list) {
+    private void readFusedStages(YamlField list) {
         fusedStages = new ArrayList<>();
-        for (Field row : list.items("a list of lists of stage names, such as [[encode, decode]]")) {
+        for (YamlField row : list.items("a list of lists of stage names, such as [[encode, decode]]")) {
             fusedStages.add(row.at(row.path()).items("a list of stage names, as in [[encode, decode]]").stream()
                     .flatMap(name -> name.name().stream())
                     .toList());
         }
     }
 
-    private void readProcess(String name, Field field) {
-        Keys process = Keys.only(field.at(field.path()), List.of("num_replicas", "replica_devices"));
+    private void readProcess(String name, YamlField field) {
+        SectionKeys process = SectionKeys.only(field.at(field.path()), List.of("num_replicas", "replica_devices"));
         Replicas before = replicas.getOrDefault(name, new Replicas(1, List.of()));
         int count = before.count();
-        Optional<Field> countField = process.get("num_replicas");
+        Optional<YamlField> countField = process.get("num_replicas");
         if (countField.isPresent()) {
             count = countField.get().integer(1, Limits.MAX_WORLD_SIZE).orElse(1);
             countField.get().standsFor(field.path());
@@ -80,7 +80,7 @@ final class PipelineSection implements Section {
     }
 
     /** Takes one id, a text such as {@code 1,2}, a flat list, or one list for each replica of a TP stage. */
-    private static List<Integer> devices(Field field) {
+    private static List<Integer> devices(YamlField field) {
         if (!field.isList()) {
             return field.gpuIds().orElse(List.of());
         }
@@ -89,8 +89,8 @@ final class PipelineSection implements Section {
                 .toList();
     }
 
-    private void readPlacement(Field section) {
-        Keys placement = Keys.only(section, List.of(NEEDS_FRACTIONS, MEMORY_LIMIT));
+    private void readPlacement(YamlField section) {
+        SectionKeys placement = SectionKeys.only(section, List.of(NEEDS_FRACTIONS, MEMORY_LIMIT));
         placement.read(NEEDS_FRACTIONS, field -> needsFractions = field.flag());
         placement.read(MEMORY_LIMIT, field -> memoryLimit = field.fraction());
     }

@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 
 /** One file's {@code shared}: a list of entries, each with a {@code select} and settings for the selected stages. */
 final class SharedSettings {
-    /** An entry may select every stage, so their number bounds the work. */
+    /** The most entries that are read. An entry may select every stage, so their number bounds the work. */
     private static final int MAX_ENTRIES = 256;
 
     private final Set<String> stages;
@@ -27,9 +27,9 @@ final class SharedSettings {
     }
 
     /** Returns the settings of each selected stage. An entry that cannot be applied draws a warning. */
-    static Map<String, StageSettings> read(Field list, Set<String> stages, EngineSettings engineSettings) {
+    static Map<String, StageSettings> read(YamlField list, Set<String> stages, EngineSettings engineSettings) {
         SharedSettings shared = new SharedSettings(stages, engineSettings);
-        List<Field> entries = list.lenient().items("a list of entries such as {select: {stages: [a, b]}, gpu: 0}");
+        List<YamlField> entries = list.lenient().items("a list of entries such as {select: {stages: [a, b]}, gpu: 0}");
         entries.stream().limit(MAX_ENTRIES).forEach(shared::readEntry);
         if (entries.size() > MAX_ENTRIES) {
             list.warn("shared has " + entries.size() + " entries, and only the first " + MAX_ENTRIES + " are applied");
@@ -37,13 +37,13 @@ final class SharedSettings {
         return shared.byStage;
     }
 
-    private void readEntry(Field entry) {
-        Optional<Field> select = entry.peek("select").filter(field -> field.isMap() && !field.isEmpty());
+    private void readEntry(YamlField entry) {
+        Optional<YamlField> select = entry.peek("select").filter(field -> field.isMap() && !field.isEmpty());
         if (select.isEmpty()) {
             entry.warn(entry.path() + " is not applied; give it a select, such as {stages: [a, b]}");
             return;
         }
-        StageSettings settings = StageSettings.read(entry, Keys.amongEngines(entry, StageSettings.KEYS));
+        StageSettings settings = StageSettings.read(entry, SectionKeys.amongEngines(entry, StageSettings.KEYS));
         Set<String> selected = select(select.get());
         selected.stream().findFirst().ifPresent(stage -> engineSettings.readStage(stage, entry));
         Optional<String> contested = selected.stream()
@@ -55,10 +55,10 @@ final class SharedSettings {
     }
 
     /** Returns the selected stages, or none if a mistake or {@code engine: true} leaves them in doubt. */
-    private Set<String> select(Field select) {
+    private Set<String> select(YamlField select) {
         Set<String> selected = new LinkedHashSet<>(stages);
-        for (Map.Entry<String, Field> selector : select.entries("a map").entrySet()) {
-            Field field = selector.getValue();
+        for (Map.Entry<String, YamlField> selector : select.entries("a map").entrySet()) {
+            YamlField field = selector.getValue();
             boolean understood = switch (selector.getKey()) {
                 case "stages" -> narrow(field, selected::retainAll);
                 case "exclude" -> narrow(field, selected::removeAll);
@@ -79,9 +79,9 @@ final class SharedSettings {
         return selected;
     }
 
-    private boolean narrow(Field list, Consumer<Set<String>> narrowing) {
+    private boolean narrow(YamlField list, Consumer<Set<String>> narrowing) {
         Set<String> names = new HashSet<>();
-        for (Field item : list.isList() || list.isNull() ? list.items("a list") : List.of(list)) {
+        for (YamlField item : list.isList() || list.isNull() ? list.items("a list") : List.of(list)) {
             String name = item.text().orElse("");
             if (!stages.contains(name)) {
                 item.warn(list.path() + " names " + quote(name) + ", which is not a stage, so the entry is not "
@@ -94,7 +94,7 @@ final class SharedSettings {
         return true;
     }
 
-    private static boolean selectsAll(Field engine) {
+    private static boolean selectsAll(YamlField engine) {
         Optional<Boolean> enginesOnly = engine.flag();
         if (enginesOnly.orElse(false)) {
             engine.warn(

@@ -30,7 +30,7 @@ public final class Spelling {
     }
 
     /**
-     * Returns the known word that the fewest slips turn into this one, ignoring case and separators. Two slips are
+     * Returns the known word with the least edit distance from this one, ignoring case and separators. Two edits are
      * allowed only in words of eight letters or more.
      */
     static Optional<String> nearest(String word, Collection<String> known, int maxSlips) {
@@ -39,11 +39,11 @@ public final class Spelling {
         }
         String plain = plain(word);
         long letters = letters(plain);
-        // A slip changes the set of letters by two at most, which rules out most words cheaply.
+        // An edit changes the set of letters by two at most, which rules out most words cheaply.
         return known.stream()
                 .filter(candidate -> Long.bitCount(letters ^ letters(candidate)) <= 2 * maxSlips)
                 .filter(candidate -> isNear(plain, plain(candidate), maxSlips))
-                .min(comparingInt(candidate -> slips(plain, plain(candidate))));
+                .min(comparingInt(candidate -> editDistance(plain, plain(candidate))));
     }
 
     /** Returns the word in lower case and without separators. */
@@ -69,15 +69,15 @@ public final class Spelling {
 
     private static boolean isNear(String word, String candidate, int maxSlips) {
         if (word.length() <= 2 && candidate.length() <= 2) {
-            // Changing a letter of tp gives another axis rather than a slip.
+            // Changing a letter of tp gives another axis, and is no typo.
             return word.equals(candidate) || candidate.contentEquals(new StringBuilder(word).reverse());
         }
         int allowed = candidate.length() >= 8 ? maxSlips : 1;
-        return Math.abs(word.length() - candidate.length()) <= allowed && slips(word, candidate) <= allowed;
+        return Math.abs(word.length() - candidate.length()) <= allowed && editDistance(word, candidate) <= allowed;
     }
 
     /** Counts insertions, deletions, substitutions and swaps of neighbours. */
-    private static int slips(String a, String b) {
+    private static int editDistance(String a, String b) {
         int[][] cost = new int[a.length() + 1][b.length() + 1];
         for (int i = 0; i <= a.length(); i++) {
             for (int j = 0; j <= b.length(); j++) {

@@ -20,7 +20,7 @@ record StageSettings(
     static final List<String> KEYS =
             List.of("name", "process", "gpu", "tp_size", "gpu_memory_fraction", "runtime", "parallelism");
 
-    /** The keys whose mistakes are warnings: see {@link Field#lenient()}. */
+    /** The keys whose mistakes are warnings: see {@link YamlField#lenient()}. */
     private static final List<String> LENIENT_KEYS =
             List.of("total_reserve_bytes", "runtime_gpu_ids", "allow_child_processes");
 
@@ -43,10 +43,12 @@ record StageSettings(
             return (Given<T>) ABSENT;
         }
 
-        /** An unreadable value counts as absent. */
-        static <T> Given<T> read(Optional<Field> field, Function<Field, Optional<T>> reader) {
+        /** Reads one key. An unreadable value counts as absent. */
+        static <T> Given<T> read(Optional<YamlField> field, Function<YamlField, Optional<T>> reader) {
             Optional<T> value = field.flatMap(reader);
-            return value.isPresent() || field.filter(Field::isEmpty).isPresent() ? new Given<>(true, value) : absent();
+            return value.isPresent() || field.filter(YamlField::isEmpty).isPresent()
+                    ? new Given<>(true, value)
+                    : absent();
         }
 
         Given<T> over(Given<T> earlier) {
@@ -55,28 +57,28 @@ record StageSettings(
     }
 
     /** Reads an entry, whose keys were checked against {@link #KEYS}. */
-    static StageSettings read(Field entry, Keys keys) {
-        Optional<Field> nestedTp = keys.get("parallelism").flatMap(field -> inner(field, "tp"));
-        Optional<Field> nestedFraction = keys.get("runtime")
+    static StageSettings read(YamlField entry, SectionKeys keys) {
+        Optional<YamlField> nestedTp = keys.get("parallelism").flatMap(field -> inner(field, "tp"));
+        Optional<YamlField> nestedFraction = keys.get("runtime")
                 .flatMap(field -> inner(field, "resources"))
                 .flatMap(field -> inner(field, "total_gpu_memory_fraction"));
-        Given<Double> fraction = either(entry, keys, "gpu_memory_fraction", nestedFraction, Field::fraction);
-        Keys lenient = keys.lenient(LENIENT_KEYS);
-        Optional<Field> bytes = lenient.get("total_reserve_bytes");
+        Given<Double> fraction = either(entry, keys, "gpu_memory_fraction", nestedFraction, YamlField::fraction);
+        SectionKeys lenient = keys.lenient(LENIENT_KEYS);
+        Optional<YamlField> bytes = lenient.get("total_reserve_bytes");
         if (fraction.value().isPresent() && bytes.isPresent() && !bytes.get().isNull()) {
             bytes.get().warn(bytes.get().path() + " is ignored, since the stage also has a fraction; keep one of them");
             bytes = Optional.empty();
         }
-        Optional<Field> kvCache = entry.lenient().peek("engine").flatMap(engine -> engine.peek("kv_cache_bytes"));
+        Optional<YamlField> kvCache = entry.lenient().peek("engine").flatMap(engine -> engine.peek("kv_cache_bytes"));
         return new StageSettings(
-                Given.read(keys.get("process"), Field::name),
+                Given.read(keys.get("process"), YamlField::name),
                 either(entry, keys, "tp_size", nestedTp, field -> field.integer(1, Limits.MAX_WORLD_SIZE)),
-                Given.read(keys.get("gpu"), Field::gpuIds),
+                Given.read(keys.get("gpu"), YamlField::gpuIds),
                 fraction,
-                Given.read(bytes, Field::bytes),
-                Given.read(lenient.get("runtime_gpu_ids"), Field::gpuIds),
-                Given.read(lenient.get("allow_child_processes"), Field::flag),
-                Given.read(kvCache, Field::bytes));
+                Given.read(bytes, YamlField::bytes),
+                Given.read(lenient.get("runtime_gpu_ids"), YamlField::gpuIds),
+                Given.read(lenient.get("allow_child_processes"), YamlField::flag),
+                Given.read(kvCache, YamlField::bytes));
     }
 
     /** Returns these settings on top of earlier ones. A budget replaces an earlier one in either unit. */
@@ -124,18 +126,22 @@ record StageSettings(
                 .toArray();
     }
 
-    private static Optional<Field> inner(Field map, String key) {
-        return Keys.amongEngines(map, List.of(key)).get(key);
+    private static Optional<YamlField> inner(YamlField map, String key) {
+        return SectionKeys.amongEngines(map, List.of(key)).get(key);
     }
 
     /** Reads a setting that has a second, nested spelling. */
     private static <T> Given<T> either(
-            Field entry, Keys keys, String key, Optional<Field> nestedField, Function<Field, Optional<T>> reader) {
+            YamlField entry,
+            SectionKeys keys,
+            String key,
+            Optional<YamlField> nestedField,
+            Function<YamlField, Optional<T>> reader) {
         Given<T> flat = Given.read(keys.get(key), reader);
         if (nestedField.isEmpty()) {
             return flat;
         }
-        Field field = nestedField.get();
+        YamlField field = nestedField.get();
         Given<T> nested = Given.read(nestedField, reader);
         field.standsFor(entry.pathOf(key));
         if (flat.value().isEmpty()) {

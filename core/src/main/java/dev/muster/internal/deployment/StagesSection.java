@@ -13,18 +13,18 @@ import java.util.OptionalLong;
 import java.util.function.Predicate;
 
 /** {@code stages}, as a list or as a map by name, {@code stage_overrides} and {@code shared}. */
-final class StagesSection implements Section {
-    private final Report report;
+final class StagesSection implements DeploymentSection {
+    private final DeploymentReport report;
     private final EngineSettings engineSettings;
     private final Suggestions suggestions = new Suggestions();
-    private final Map<String, StageDraft> drafts = new LinkedHashMap<>();
+    private final Map<String, MergedStage> drafts = new LinkedHashMap<>();
 
     /** The key with which a file leaves its stages to a class of its engine. */
-    private Optional<Field> configClass = Optional.empty();
+    private Optional<YamlField> configClass = Optional.empty();
 
     private boolean baseMissing;
 
-    StagesSection(Report report, EngineSettings engineSettings) {
+    StagesSection(DeploymentReport report, EngineSettings engineSettings) {
         this.engineSettings = engineSettings;
         this.report = report;
     }
@@ -35,8 +35,8 @@ final class StagesSection implements Section {
     }
 
     @Override
-    public void read(Keys file) {
-        drafts.values().forEach(StageDraft::startFile);
+    public void read(SectionKeys file) {
+        drafts.values().forEach(MergedStage::startFile);
         configClass = file.get("config_cls").filter(field -> !field.isEmpty()).or(() -> configClass);
         file.read("stages", stages -> {
             if (stages.isMap()) {
@@ -54,15 +54,15 @@ final class StagesSection implements Section {
     }
 
     List<Stage> stages() {
-        return drafts.values().stream().map(StageDraft::toStage).toList();
+        return drafts.values().stream().map(MergedStage::toStage).toList();
     }
 
     /** Returns the stages without {@code shared} and {@code total_reserve_bytes}, if these change any of them. */
     Optional<List<Stage>> basicStages() {
-        return drafts.values().stream().allMatch(StageDraft::isBasic)
+        return drafts.values().stream().allMatch(MergedStage::isBasic)
                 ? Optional.empty()
                 : Optional.of(
-                        drafts.values().stream().map(StageDraft::toBasicStage).toList());
+                        drafts.values().stream().map(MergedStage::toBasicStage).toList());
     }
 
     /** Warns of each stage's settings that do not go together. */
@@ -77,14 +77,14 @@ final class StagesSection implements Section {
         }
     }
 
-    private void readList(Field list) {
-        Map<String, Location> seen = new HashMap<>();
-        for (Field item : list.items("a list of stages, or a map of stages by name")) {
+    private void readList(YamlField list) {
+        Map<String, FileLocation> seen = new HashMap<>();
+        for (YamlField item : list.items("a list of stages, or a map of stages by name")) {
             nameOf(item).ifPresent(name -> {
-                Location first = seen.putIfAbsent(name, item.location());
+                FileLocation first = seen.putIfAbsent(name, item.location());
                 if (first == null) {
-                    Field stage = item.at("stages." + name);
-                    readStage(name, stage, Keys.amongEngines(stage, StageSettings.KEYS));
+                    YamlField stage = item.at("stages." + name);
+                    readStage(name, stage, SectionKeys.amongEngines(stage, StageSettings.KEYS));
                 } else {
                     item.refuse("duplicate stage " + quote(name) + ", first given on line " + first.line()
                             + "; rename or remove one of them");
@@ -93,18 +93,18 @@ final class StagesSection implements Section {
         }
     }
 
-    private Optional<String> nameOf(Field item) {
+    private Optional<String> nameOf(YamlField item) {
         if (!item.isMap()) {
             if (!item.isNull()) {
                 item.expected("a map such as {name: decode, process: main}");
             }
             return Optional.empty();
         }
-        Optional<Field> name = item.peek("name").filter(field -> !field.isNull());
+        Optional<YamlField> name = item.peek("name").filter(field -> !field.isNull());
         if (name.isPresent()) {
             return name.get().name();
         }
-        Keys entry = Keys.amongEngines(item, StageSettings.KEYS);
+        SectionKeys entry = SectionKeys.amongEngines(item, StageSettings.KEYS);
         if (entry.get("name").filter(field -> !field.isNull()).isEmpty()) {
             item.refuse("this stage has no name; add one");
         }
@@ -112,20 +112,20 @@ final class StagesSection implements Section {
         return Optional.empty();
     }
 
-    private void readMap(Field map, boolean mayDefine) {
-        Map<String, Field> entries = map.entries("a map of stages by name");
+    private void readMap(YamlField map, boolean mayDefine) {
+        Map<String, YamlField> entries = map.entries("a map of stages by name");
         if (drafts.isEmpty() && !entries.isEmpty() && (!mayDefine || adjustsConfigClass(entries.values()))) {
             refuseMissingBase(map);
         }
         entries.forEach((name, field) -> {
-            if (!Field.isName(name)) {
-                field.refuse("the stage " + quote(name) + " needs " + Field.NAME);
+            if (!YamlField.isName(name)) {
+                field.refuse("the stage " + quote(name) + " needs " + YamlField.NAME);
                 return;
             }
             boolean known = drafts.containsKey(name);
             // A known stage keeps the line of its definition, for the problems that no single key is to blame for.
-            Field stage = known ? field.renamed("stages." + name) : field.at("stages." + name);
-            Keys entry = Keys.amongEngines(stage, StageSettings.KEYS);
+            YamlField stage = known ? field.renamed("stages." + name) : field.at("stages." + name);
+            SectionKeys entry = SectionKeys.amongEngines(stage, StageSettings.KEYS);
             entry.read("name", other -> checkSameName(name, other));
             if (known || (mayDefine && isDefinition(entry))) {
                 readStage(name, stage, entry);
@@ -140,49 +140,52 @@ final class StagesSection implements Section {
         });
     }
 
-    private void readStage(String name, Field entry, Keys keys) {
+    private void readStage(String name, YamlField entry, SectionKeys keys) {
         draft(name).add(StageSettings.read(entry, keys));
         engineSettings.readStage(name, entry);
         if (report.isSpoiled(entry.pathOf("tp_size"))) {
-            report.spoil(entry.path()); // Without its size, a stage's process and GPUs cannot be judged.
+            report.markUnreadable(entry.path()); // Without its size, a stage's process and GPUs cannot be judged.
         }
     }
 
     /** Returns whether an entry says where its stage runs, which one that only adjusts a stage need not. */
-    private static boolean isDefinition(Keys entry) {
+    private static boolean isDefinition(SectionKeys entry) {
         return entry.get("process").isPresent()
                 || entry.get("tp_size").isPresent()
                 || entry.get("parallelism").isPresent();
     }
 
-    /** A map that stands for a whole pipeline names at least one process. */
-    private boolean adjustsConfigClass(Collection<Field> entries) {
-        Predicate<Field> hasProcess = entry -> entry.peek("process").isPresent();
+    /**
+     * Returns whether a map of stages only adjusts those of a Python class. A map that defines a whole pipeline names
+     * at least one process.
+     */
+    private boolean adjustsConfigClass(Collection<YamlField> entries) {
+        Predicate<YamlField> hasProcess = entry -> entry.peek("process").isPresent();
         return configClass.isPresent() && entries.stream().noneMatch(hasProcess);
     }
 
-    private StageDraft draft(String name) {
-        return drafts.computeIfAbsent(name, StageDraft::new);
+    private MergedStage draft(String name) {
+        return drafts.computeIfAbsent(name, MergedStage::new);
     }
 
-    private static void checkSameName(String key, Field field) {
+    private static void checkSameName(String key, YamlField field) {
         field.name()
                 .filter(name -> !name.equals(key))
                 .ifPresent(name -> field.refuse(
                         "the stage " + quote(key) + " cannot also be named " + quote(name) + "; remove its name"));
     }
 
-    private void refuseMissingBase(Field field) {
+    private void refuseMissingBase(YamlField field) {
         if (baseMissing) {
             return;
         }
         baseMissing = true;
         String origin = configClass
-                .flatMap(Field::name)
+                .flatMap(YamlField::name)
                 .map(name -> "the stages are defined by its config_cls " + quote(name) + ", which Muster cannot run,")
                 .orElse("no stages are defined before it,");
         field.refuse("this file is an overlay: " + origin + " and must be given; put a file that lists the stages "
                 + "before this one");
-        List.of("stages", "processes", "fused_stages").forEach(report::spoil);
+        List.of("stages", "processes", "fused_stages").forEach(report::markUnreadable);
     }
 }

@@ -2,11 +2,11 @@ package dev.muster.internal.deployment;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.muster.internal.deployment.Value.Entry;
-import dev.muster.internal.deployment.Value.Null;
-import dev.muster.internal.deployment.Value.Scalar;
-import dev.muster.internal.deployment.Value.Sequence;
-import dev.muster.internal.deployment.Value.Table;
+import dev.muster.internal.deployment.YamlValue.Entry;
+import dev.muster.internal.deployment.YamlValue.Null;
+import dev.muster.internal.deployment.YamlValue.Scalar;
+import dev.muster.internal.deployment.YamlValue.Sequence;
+import dev.muster.internal.deployment.YamlValue.Table;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,28 +28,31 @@ import org.yaml.snakeyaml.parser.ParserImpl;
 import org.yaml.snakeyaml.reader.StreamReader;
 
 /**
- * Builds a file's {@link Value} from SnakeYAML's events. Working from events applies the limits before the memory is
+ * Builds a file's {@link YamlValue} from SnakeYAML's events. Working from events applies the limits before the memory is
  * spent, and no tag ever constructs an object.
  */
 final class YamlDocument {
     private static final int MAX_DEPTH = 64;
 
-    /** Counts keys too, and an alias as all that it stands for. Ten thousand stages have about 600,000. */
+    /**
+     * The most values in a file. Keys count too, and an alias counts as all that it stands for. Ten thousand stages
+     * have about 600,000.
+     */
     private static final int MAX_VALUES = 2_000_000;
 
     private static final String MERGE_KEY = "<<";
     private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
 
-    private record Anchored(Value value, int valueCount) {}
+    private record Anchored(YamlValue value, int valueCount) {}
 
     private final Path file;
-    private final Report report;
+    private final DeploymentReport report;
     private final StreamReader stream;
     private final Parser parser;
     private final Map<String, Anchored> anchors = new HashMap<>();
     private int valueCount;
 
-    private YamlDocument(Path file, String text, Report report) {
+    private YamlDocument(Path file, String text, DeploymentReport report) {
         this.file = file;
         this.report = report;
         LoaderOptions options = new LoaderOptions();
@@ -59,26 +62,27 @@ final class YamlDocument {
     }
 
     /** Returns the file's content, or reports why it cannot be read. */
-    static Optional<Entry> read(Path file, Report report) {
+    static Optional<Entry> read(Path file, DeploymentReport report) {
         try {
             return Optional.of(new YamlDocument(file, FileText.read(file), report).parse());
-        } catch (Refusal e) {
-            report.add(new Location(file, e.line()), "", String.valueOf(e.getMessage()));
+        } catch (UnreadableFileException e) {
+            report.add(new FileLocation(file, e.line()), "", String.valueOf(e.getMessage()));
             return Optional.empty();
         }
     }
 
-    private Entry parse() throws Refusal {
+    private Entry parse() throws UnreadableFileException {
         try {
             return onlyDocument();
         } catch (MarkedYAMLException e) {
-            throw new Refusal(e.getProblemMark().getLine() + 1, describe(e));
+            throw new UnreadableFileException(e.getProblemMark().getLine() + 1, describe(e));
         } catch (YAMLException e) {
-            throw new Refusal(
+            throw new UnreadableFileException(
                     stream.getLine() + 1, requireNonNullElse(e.getCause(), e).getMessage() + "; shorten it");
         } catch (NumberFormatException e) {
             // SnakeYAML lets this escape for a \U escape beyond the range of an int.
-            throw new Refusal(stream.getLine() + 1, "not valid YAML: an escape names no character; correct it");
+            throw new UnreadableFileException(
+                    stream.getLine() + 1, "not valid YAML: an escape names no character; correct it");
         }
     }
 
@@ -96,15 +100,15 @@ final class YamlDocument {
                 + "; check the indentation, brackets and quotes here";
     }
 
-    private Entry onlyDocument() throws Refusal {
-        Entry content = new Entry(new Location(file, 1), new Null());
+    private Entry onlyDocument() throws UnreadableFileException {
+        Entry content = new Entry(new FileLocation(file, 1), new Null());
         parser.getEvent(); // The start of the stream.
         while (parser.getEvent().is(Event.ID.DocumentStart)) {
             Entry document = entry(0);
             if (content.value() instanceof Null) {
                 content = document;
             } else if (!(document.value() instanceof Null)) {
-                throw new Refusal(
+                throw new UnreadableFileException(
                         document.location().line(), "a second YAML document starts here; give it a file of its own");
             }
             parser.getEvent(); // The end of the document.
@@ -112,18 +116,19 @@ final class YamlDocument {
         return content;
     }
 
-    private Entry entry(int depth) throws Refusal {
+    private Entry entry(int depth) throws UnreadableFileException {
         NodeEvent event = (NodeEvent) parser.getEvent();
-        Location location = new Location(file, event.getStartMark().getLine() + 1);
+        FileLocation location = new FileLocation(file, event.getStartMark().getLine() + 1);
         if (depth > MAX_DEPTH) {
-            throw new Refusal(location.line(), "nesting is above the limit of " + MAX_DEPTH + " levels; flatten it");
+            throw new UnreadableFileException(
+                    location.line(), "nesting is above the limit of " + MAX_DEPTH + " levels; flatten it");
         }
         if (event instanceof AliasEvent) {
             return new Entry(location, alias(event.getAnchor(), location));
         }
         int countBefore = valueCount;
         count(1, location);
-        Value value = switch (event) {
+        YamlValue value = switch (event) {
             case ScalarEvent scalar ->
                 scalar.isPlain() && NULLS.contains(scalar.getValue()) ? new Null() : new Scalar(scalar.getValue());
             case SequenceStartEvent _ -> sequence(depth);
@@ -136,27 +141,27 @@ final class YamlDocument {
         return new Entry(location, value);
     }
 
-    private Value alias(String name, Location location) throws Refusal {
+    private YamlValue alias(String name, FileLocation location) throws UnreadableFileException {
         Anchored anchored = anchors.get(name);
         if (anchored == null) {
-            throw new Refusal(
+            throw new UnreadableFileException(
                     location.line(), "the alias *" + name + " has no anchor; define &" + name + " in full before it");
         }
         count(anchored.valueCount(), location);
         return anchored.value();
     }
 
-    private void count(int values, Location location) throws Refusal {
+    private void count(int values, FileLocation location) throws UnreadableFileException {
         valueCount += values;
         if (valueCount > MAX_VALUES) {
-            throw new Refusal(
+            throw new UnreadableFileException(
                     location.line(),
                     "with aliases expanded, the file is above the limit of " + MAX_VALUES
                             + " values; use fewer values or aliases");
         }
     }
 
-    private Sequence sequence(int depth) throws Refusal {
+    private Sequence sequence(int depth) throws UnreadableFileException {
         List<Entry> items = new ArrayList<>();
         while (!parser.checkEvent(Event.ID.SequenceEnd)) {
             items.add(entry(depth + 1));
@@ -165,11 +170,11 @@ final class YamlDocument {
         return new Sequence(items);
     }
 
-    private Table table(int depth) throws Refusal {
+    private Table table(int depth) throws UnreadableFileException {
         Map<String, Entry> entries = new LinkedHashMap<>();
         while (!parser.checkEvent(Event.ID.MappingEnd)) {
             Entry key = entry(depth + 1);
-            Value value = entry(depth + 1).value();
+            YamlValue value = entry(depth + 1).value();
             if (!(key.value() instanceof Scalar(String name))) {
                 report.add(key.location(), "", "a key must be a name; put it in quotes");
                 continue;
@@ -191,7 +196,7 @@ final class YamlDocument {
         return new Table(entries);
     }
 
-    /** A map's own keys win over merged ones, and an earlier source over a later one. */
+    /** Applies a merge key. A map's own keys win over merged ones, and an earlier source over a later one. */
     private void merge(Entry merged, Map<String, Entry> entries) {
         for (Entry source : merged.value() instanceof Sequence(List<Entry> items) ? items : List.of(merged)) {
             if (source.value() instanceof Table table) {

@@ -1,8 +1,8 @@
 package dev.muster.internal.mapping;
 
 import dev.muster.internal.limits.Limits;
-import dev.muster.internal.mapping.Factoring.Factor;
-import dev.muster.internal.mapping.Factoring.Total;
+import dev.muster.internal.mapping.Factorization.Factor;
+import dev.muster.internal.mapping.Factorization.Total;
 import dev.muster.mapping.Axis;
 import dev.muster.mapping.Layer;
 import dev.muster.mapping.Mapping;
@@ -60,7 +60,7 @@ public final class GridMapping implements Mapping {
     private static void planNodes(MappingRequest request, Total world, RankMap.Builder map, List<Problem> problems) {
         List<Factor> factors = List.of(
                 new Factor("nprocs_per_node", request.ranksPerNode()), new Factor("nnodes", request.nodeCount()));
-        List<Integer> sizes = new Factoring("cluster", "cluster", factors, world).resolve(problems);
+        List<Integer> sizes = new Factorization("cluster", "cluster", factors, world).resolve(problems);
         if (sizes.isEmpty()) {
             return;
         }
@@ -122,7 +122,9 @@ public final class GridMapping implements Mapping {
     /** Returns whether the factor divides the total, and adds a problem if it does not. */
     private static boolean divides(String key, String subject, Factor factor, Total total, List<Problem> problems) {
         List<Factor> factors = List.of(factor, new Factor("rest", OptionalInt.empty()));
-        return !new Factoring(key, subject, factors, total).resolve(problems).isEmpty();
+        return !new Factorization(key, subject, factors, total)
+                .resolve(problems)
+                .isEmpty();
     }
 
     /** Returns the layer's sizes, or none if they were refused. */
@@ -133,7 +135,7 @@ public final class GridMapping implements Mapping {
                 .map(axis -> new Factor(axis.keyInLayer(), request.size(axis)))
                 .toList();
         List<Integer> sizes =
-                new Factoring("parallelism." + layer.key(), layer.key(), factors, total).resolve(problems);
+                new Factorization("parallelism." + layer.key(), layer.key(), factors, total).resolve(problems);
         for (int i = 0; i < sizes.size(); i++) {
             map.size(axes.get(i), sizes.get(i));
             if (factors.get(i).size().isEmpty()) {

@@ -5,9 +5,9 @@ import dev.muster.mapping.RankMap;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Finds the tp and cp groups that span nodes: they communicate in every layer, so the network sets their pace. */
+/** Finds the tp and cp groups that span nodes. They communicate in every layer, so the network limits their speed. */
 public final class NodeCrossings {
-    private static final List<Axis> CHATTY =
+    private static final List<Axis> LATENCY_BOUND_AXES =
             List.of(Axis.ATTENTION_TP, Axis.ATTENTION_CP, Axis.DENSE_TP, Axis.MOE_TP, Axis.VISION_TP);
 
     private NodeCrossings() {}
@@ -15,7 +15,7 @@ public final class NodeCrossings {
     /** Returns one warning for each such axis. */
     public static List<String> warnings(RankMap map) {
         List<String> warnings = new ArrayList<>();
-        for (Axis axis : CHATTY) {
+        for (Axis axis : LATENCY_BOUND_AXES) {
             if (axis == Axis.VISION_TP && map.size(Axis.VISION_DP) == 1) {
                 continue; // These are attention's tp groups, which have their own warning.
             }

@@ -8,7 +8,10 @@ import dev.muster.provider.PlanException.Problem;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Judges the divisions that a user wrote out. Messages count rows from 1, which makes a row's number its index. */
+/**
+ * The checks on the SM divisions that a user listed. Messages count rows from 1, so a row's number is also its
+ * division's index.
+ */
 record ManualDivisions(Gpu gpu, SmConstraints constraints, List<Division> rows) {
     private static final String KEY = "pdmux.manual_divisions";
 

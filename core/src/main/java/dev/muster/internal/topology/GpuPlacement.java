@@ -10,25 +10,25 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Decides the GPU of each process of a unit. */
+/** Assigns a GPU to each process of a {@link ReplicaUnit}. */
 final class GpuPlacement {
     private GpuPlacement() {}
 
     /** Returns, for each copy, the GPU of each of its processes: none on the CPU, and none where it was refused. */
-    static List<List<Integer>> of(Unit unit, Replicas replicas, Findings findings) {
-        List<Integer> own = stageGpus(unit, findings);
+    static List<List<Integer>> of(ReplicaUnit unit, Replicas replicas, PlanDiagnostics diagnostics) {
+        List<Integer> own = stageGpus(unit, diagnostics);
         if (replicas.gpuIds().isEmpty()) {
             return Collections.nCopies(replicas.count(), own);
         }
         if (unit.gpuStages().isEmpty()) {
-            findings.warn("process " + quote(unit.name()) + " has replica_devices but no stage with a gpu, which "
+            diagnostics.warn("process " + quote(unit.name()) + " has replica_devices but no stage with a gpu, which "
                     + "SGLang-Omni refuses; give one of its stages a gpu, or remove replica_devices to run on the CPU");
         }
-        return replicaGpus(unit, replicas, findings).orElse(Collections.nCopies(replicas.count(), List.of()));
+        return replicaGpus(unit, replicas, diagnostics).orElse(Collections.nCopies(replicas.count(), List.of()));
     }
 
     /** Returns the GPUs of the unit's own workers. Only a stage that is one process on one GPU can have them. */
-    static List<Integer> runtimeGpus(Unit unit, Replicas replicas, Findings findings) {
+    static List<Integer> runtimeGpus(ReplicaUnit unit, Replicas replicas, PlanDiagnostics diagnostics) {
         boolean alone = unit.stages().size() == 1 && unit.width() == 1 && replicas.count() == 1;
         for (Stage stage : unit.stages()) {
             List<Integer> ids = stage.runtimeGpuIds();
@@ -37,12 +37,13 @@ final class GpuPlacement {
             }
             String subject = "stage " + quote(stage.name()) + " has runtime_gpu_ids " + show(ids);
             if (!alone || stage.gpuIds().isEmpty()) {
-                findings.warn(subject + ", which are not counted: such a stage needs a gpu and a process of its own, "
-                        + "without tp_size or replicas");
+                diagnostics.warn(
+                        subject + ", which are not counted: such a stage needs a gpu and a process of its own, "
+                                + "without tp_size or replicas");
                 continue;
             }
             if (!ids.getFirst().equals(stage.gpuIds().getFirst()) || !allDifferent(ids)) {
-                findings.warn(subject + ", which SGLang-Omni refuses; list each GPU once, and start with its gpu, "
+                diagnostics.warn(subject + ", which SGLang-Omni refuses; list each GPU once, and start with its gpu, "
                         + stage.gpuIds().getFirst());
             }
             return ids.stream().distinct().toList();
@@ -50,9 +51,9 @@ final class GpuPlacement {
         return List.of();
     }
 
-    private static List<Integer> stageGpus(Unit unit, Findings findings) {
+    private static List<Integer> stageGpus(ReplicaUnit unit, PlanDiagnostics diagnostics) {
         List<Stage> placed = unit.gpuStages().stream()
-                .filter(stage -> hasOneGpuPerRank(stage, findings))
+                .filter(stage -> hasOneGpuPerRank(stage, diagnostics))
                 .toList();
         if (placed.isEmpty()) {
             return List.of();
@@ -60,17 +61,17 @@ final class GpuPlacement {
         List<Integer> gpuIds = placed.getFirst().gpuIds();
         Optional<Stage> stray =
                 placed.stream().filter(stage -> !stage.gpuIds().equals(gpuIds)).findFirst();
-        stray.ifPresent(stage -> findings.refuse(
-                Unit.key(stage, "gpu"),
+        stray.ifPresent(stage -> diagnostics.refuse(
+                ReplicaUnit.key(stage, "gpu"),
                 "process " + quote(unit.name()) + " spans several GPUs ("
-                        + Findings.some(
+                        + PlanDiagnostics.some(
                                 placed,
                                 s -> quote(s.name()) + " on GPU " + s.gpuIds().getFirst())
                         + "); put its stages on one GPU, or in separate processes"));
         return stray.isEmpty() ? gpuIds : List.of();
     }
 
-    private static boolean hasOneGpuPerRank(Stage stage, Findings findings) {
+    private static boolean hasOneGpuPerRank(Stage stage, PlanDiagnostics diagnostics) {
         List<Integer> ids = stage.gpuIds();
         if (ids.size() == stage.tpSize() && allDifferent(ids)) {
             return true;
@@ -78,19 +79,20 @@ final class GpuPlacement {
         String remedy = stage.tpSize() == 1
                 ? "give one id, or set tp_size to " + ids.size()
                 : "give a list of " + stage.tpSize() + " different ids";
-        findings.refuse(
-                Unit.key(stage, "gpu"),
+        diagnostics.refuse(
+                ReplicaUnit.key(stage, "gpu"),
                 "stage " + quote(stage.name()) + " has tp_size=" + stage.tpSize() + " but gpu " + show(ids) + "; "
                         + remedy);
         return false;
     }
 
-    private static Optional<List<List<Integer>>> replicaGpus(Unit unit, Replicas replicas, Findings findings) {
+    private static Optional<List<List<Integer>>> replicaGpus(
+            ReplicaUnit unit, Replicas replicas, PlanDiagnostics diagnostics) {
         String key = "processes." + unit.name() + ".replica_devices";
         List<Integer> ids = replicas.gpuIds();
         int width = unit.width();
         if (ids.size() != replicas.count() * width) {
-            findings.refuse(
+            diagnostics.refuse(
                     key,
                     "process " + quote(unit.name()) + " has num_replicas=" + replicas.count()
                             + (width > 1 ? " and tp_size=" + width : "") + " but replica_devices " + show(ids)
@@ -102,7 +104,7 @@ final class GpuPlacement {
                 .toList();
         Optional<List<Integer>> crowded =
                 copies.stream().filter(copy -> !allDifferent(copy)).findFirst();
-        crowded.ifPresent(copy -> findings.refuse(
+        crowded.ifPresent(copy -> diagnostics.refuse(
                 key,
                 "replica_devices puts a replica of " + quote(unit.name()) + " on the GPUs " + show(copy)
                         + "; give each of its tp ranks a different one"));
@@ -114,6 +116,6 @@ final class GpuPlacement {
     }
 
     private static String show(List<Integer> ids) {
-        return "[" + Findings.some(ids, String::valueOf) + "]";
+        return "[" + PlanDiagnostics.some(ids, String::valueOf) + "]";
     }
 }

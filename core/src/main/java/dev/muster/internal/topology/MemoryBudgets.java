@@ -15,41 +15,42 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Checks that the processes on each GPU have said how much of its memory they take, and that it is enough. */
+/** The checks on GPU memory: processes that share a GPU must each state a budget, and the budgets must fit. */
 final class MemoryBudgets {
-    /** Lets fractions that a script computed in floating point add up to the limit. */
+    /** The rounding error that is allowed when fractions, which a script may have computed, add up to the limit. */
     private static final double TOLERANCE = 1e-9;
 
     private final PipelineRequest request;
     private final ProcessMap map;
-    private final List<Unit> unitOfRank;
+    private final List<ReplicaUnit> unitOfRank;
 
     /** The stages whose missing budget was reported, since one stage may be on many GPUs. */
     private final Set<String> reported = new HashSet<>();
 
-    MemoryBudgets(PipelineRequest request, ProcessMap map, List<Unit> unitOfRank) {
+    MemoryBudgets(PipelineRequest request, ProcessMap map, List<ReplicaUnit> unitOfRank) {
         this.request = request;
         this.map = map;
         this.unitOfRank = unitOfRank;
     }
 
     /**
-     * Refuses what is wrong among each GPU's own processes. What only the workers of other processes make wrong is a
-     * warning, because release 0.1.0 planned such a pipeline.
+     * Checks every GPU's budgets. A fault among the GPU's own processes is an error. One that arises only from the
+     * workers of other processes is a warning, because release 0.1.0 planned such a pipeline.
      */
-    void check(Findings findings) {
+    void check(PlanDiagnostics diagnostics) {
         for (GpuBudget gpu : map.gpus()) {
-            problems(gpu, ownRanks(gpu)).forEach(problem -> findings.refuse(problem.key(), problem.message()));
+            problems(gpu, ownRanks(gpu)).forEach(problem -> diagnostics.refuse(problem.key(), problem.message()));
         }
         for (GpuBudget gpu : map.gpus()) {
             if (ownRanks(gpu).size() < gpu.ranks().size()) {
                 problems(gpu, gpu.ranks())
-                        .forEach(problem -> findings.warn("with runtime_gpu_ids, " + problem.message()));
+                        .forEach(problem -> diagnostics.warn("with runtime_gpu_ids, " + problem.message()));
             }
         }
         if (request.gpuMemoryBytes().isEmpty() && map.gpus().stream().anyMatch(gpu -> gpu.memoryBytes() > 0)) {
-            findings.warn("total_reserve_bytes is not checked, since the GPU's memory is not known; name the GPU, as "
-                    + "with gpu: h100 or --gpu h100");
+            diagnostics.warn(
+                    "total_reserve_bytes is not checked, since the GPU's memory is not known; name the GPU, as "
+                            + "with gpu: h100 or --gpu h100");
         }
     }
 
@@ -60,13 +61,13 @@ final class MemoryBudgets {
     }
 
     private List<Problem> problems(GpuBudget gpu, List<Integer> ranks) {
-        List<Stage> tenants = ranks.stream()
-                .flatMap(rank -> unitOfRank.get(rank).tenants().stream())
+        List<Stage> gpuUsers = ranks.stream()
+                .flatMap(rank -> unitOfRank.get(rank).gpuUsers().stream())
                 .toList();
         List<Problem> problems = new ArrayList<>();
         if (ranks.size() > 1 && request.sharingNeedsFractions()) {
-            for (Stage stage : tenants) {
-                if (!Unit.hasBudget(stage) && reported.add(stage.name())) {
+            for (Stage stage : gpuUsers) {
+                if (!ReplicaUnit.hasBudget(stage) && reported.add(stage.name())) {
                     problems.add(unbudgeted(stage, gpu, ranks));
                 }
             }
@@ -76,40 +77,44 @@ final class MemoryBudgets {
                         BigDecimal.valueOf(map.process(rank).memoryFraction().orElse(0)))
                 .reduce(BigDecimal.ZERO, BigDecimal::add)
                 .doubleValue();
-        aboveLimit(gpu, tenants, fraction)
-                .or(() -> aboveMemory(gpu, tenants, fraction))
+        aboveLimit(gpu, gpuUsers, fraction)
+                .or(() -> aboveMemory(gpu, gpuUsers, fraction))
                 .ifPresent(problems::add);
         return problems;
     }
 
     private Problem unbudgeted(Stage stage, GpuBudget gpu, List<Integer> ranks) {
         return new Problem(
-                Unit.key(stage, "gpu_memory_fraction"),
+                ReplicaUnit.key(stage, "gpu_memory_fraction"),
                 "stage " + quote(stage.name()) + " has no memory fraction, but GPU " + gpu.gpuId() + " is shared by "
-                        + Findings.some(ranks, rank -> quote(map.process(rank).name()))
+                        + PlanDiagnostics.some(
+                                ranks, rank -> quote(map.process(rank).name()))
                         + "; set its gpu_memory_fraction (or runtime.resources.total_gpu_memory_fraction) or "
                         + "total_reserve_bytes, or set placement.require_memory_fraction_for_colocation to false");
     }
 
-    private Optional<Problem> aboveLimit(GpuBudget gpu, List<Stage> tenants, double fraction) {
+    private Optional<Problem> aboveLimit(GpuBudget gpu, List<Stage> gpuUsers, double fraction) {
         double limit = request.memoryLimit();
         if (fraction <= limit + TOLERANCE) {
             return Optional.empty();
         }
-        List<Stage> budgeted = tenants.stream()
+        List<Stage> budgeted = gpuUsers.stream()
                 .filter(stage -> stage.memoryFraction().isPresent())
                 .toList();
         BigDecimal excess = BigDecimal.valueOf(fraction).subtract(BigDecimal.valueOf(limit));
         return Optional.of(new Problem(
-                Unit.key(budgeted.getLast(), "gpu_memory_fraction"),
+                ReplicaUnit.key(budgeted.getLast(), "gpu_memory_fraction"),
                 "the memory fractions on GPU " + gpu.gpuId() + " add up to " + fraction + ", above the limit of "
-                        + limit + " (" + Findings.some(budgeted, MemoryBudgets::describe) + "); lower them by "
+                        + limit + " (" + PlanDiagnostics.some(budgeted, MemoryBudgets::describe) + "); lower them by "
                         + excess.toPlainString() + ", or move a stage to another GPU"));
     }
 
-    /** As in SGLang-Omni, bytes are held to the GPU's whole memory and not to the limit of the fractions. */
-    private Optional<Problem> aboveMemory(GpuBudget gpu, List<Stage> tenants, double fraction) {
-        long bytes = tenants.stream()
+    /**
+     * Returns a problem if the budgets exceed the GPU's memory. As in SGLang-Omni, budgets in bytes may use the whole
+     * memory, whatever the limit on fractions.
+     */
+    private Optional<Problem> aboveMemory(GpuBudget gpu, List<Stage> gpuUsers, double fraction) {
+        long bytes = gpuUsers.stream()
                 .mapToLong(stage -> stage.memoryBytes().orElse(0))
                 .sum();
         if (bytes == 0 || request.gpuMemoryBytes().isEmpty()) {
@@ -120,11 +125,11 @@ final class MemoryBudgets {
         if (total <= memory) {
             return Optional.empty();
         }
-        List<Stage> budgeted = tenants.stream().filter(Unit::hasBudget).toList();
+        List<Stage> budgeted = gpuUsers.stream().filter(ReplicaUnit::hasBudget).toList();
         return Optional.of(new Problem(
-                Unit.key(budgeted.getLast(), "total_reserve_bytes"),
+                ReplicaUnit.key(budgeted.getLast(), "total_reserve_bytes"),
                 "the budgets on GPU " + gpu.gpuId() + " add up to " + Spelling.size(total) + ", above its "
-                        + Spelling.size(memory) + " (" + Findings.some(budgeted, MemoryBudgets::describe)
+                        + Spelling.size(memory) + " (" + PlanDiagnostics.some(budgeted, MemoryBudgets::describe)
                         + "); lower them by " + Spelling.size(total - memory) + ", or move a stage to another GPU"));
     }
 

@@ -1,6 +1,6 @@
 package dev.muster.internal.topology;
 
-import dev.muster.internal.deployment.Report;
+import dev.muster.internal.deployment.DeploymentReport;
 import dev.muster.provider.PlanException;
 import dev.muster.topology.PipelineRequest;
 import dev.muster.topology.ProcessMap;
@@ -22,7 +22,7 @@ public final class PipelinePlanning {
             ProcessTopology planner,
             PipelineRequest request,
             Supplier<Optional<PipelineRequest>> basic,
-            Report report) {
+            DeploymentReport report) {
         try {
             ProcessMap map = planner.plan(request);
             if (!(planner instanceof StageTopology)) {
@@ -47,7 +47,7 @@ public final class PipelinePlanning {
     }
 
     private static void warnOfDroppedSettings(
-            ProcessTopology planner, PipelineRequest request, ProcessMap map, Report report) {
+            ProcessTopology planner, PipelineRequest request, ProcessMap map, DeploymentReport report) {
         String subject = "the topology planner '" + planner.name() + "' did not honour ";
         if (request.stages().stream().anyMatch(stage -> stage.memoryBytes().isPresent())
                 && map.gpus().stream().allMatch(gpu -> gpu.memoryBytes() == 0)) {

@@ -18,26 +18,26 @@ import java.util.stream.IntStream;
 /** Finds the stages that share a process, because they name the same one or are fused, and names the processes. */
 final class StageGrouping {
     private final List<Stage> stages;
-    private final Findings findings;
+    private final PlanDiagnostics diagnostics;
 
     /** A union-find forest over the stages' indices. */
     private final int[] parent;
 
-    private StageGrouping(List<Stage> stages, Findings findings) {
+    private StageGrouping(List<Stage> stages, PlanDiagnostics diagnostics) {
         this.stages = stages;
-        this.findings = findings;
+        this.diagnostics = diagnostics;
         this.parent = IntStream.range(0, stages.size()).toArray();
     }
 
     /** Returns the shared processes in the order of their first stages, and then the TP stages. */
-    static List<Unit> units(PipelineRequest request, Findings findings) {
-        StageGrouping grouping = new StageGrouping(request.stages(), findings);
+    static List<ReplicaUnit> units(PipelineRequest request, PlanDiagnostics diagnostics) {
+        StageGrouping grouping = new StageGrouping(request.stages(), diagnostics);
         grouping.joinByProcess();
         grouping.joinFused(request.fusedStages());
-        List<Unit> units = grouping.sharedProcesses();
+        List<ReplicaUnit> units = grouping.sharedProcesses();
         for (Stage stage : request.stages()) {
             if (stage.tpSize() > 1) {
-                units.add(new Unit(processOf(stage), List.of(stage)));
+                units.add(new ReplicaUnit(processOf(stage), List.of(stage)));
             }
         }
         return units;
@@ -51,8 +51,8 @@ final class StageGrouping {
                 continue;
             }
             if (stage.process().isEmpty()) {
-                findings.refuse(
-                        Unit.key(stage, "process"),
+                diagnostics.refuse(
+                        ReplicaUnit.key(stage, "process"),
                         "stage " + quote(stage.name()) + " names no process, which only a TP stage may leave out; add "
                                 + quote("process: " + stage.name()) + ", or name a process to share");
             }
@@ -72,13 +72,14 @@ final class StageGrouping {
             for (String name : fusedStages.get(row)) {
                 Integer index = indexOf.get(name);
                 if (index == null) {
-                    findings.refuse(
+                    diagnostics.refuse(
                             "fused_stages." + row,
                             "fused_stages names " + quote(name) + ", which is not a stage; "
                                     + suggestions.among(name, indexOf.keySet(), "add it to stages, or remove it here"));
                 } else if (stages.get(index).tpSize() > 1) {
-                    findings.warn("stage " + quote(name) + " is not fused, since a TP stage has processes of its own; "
-                            + "remove it from fused_stages");
+                    diagnostics.warn(
+                            "stage " + quote(name) + " is not fused, since a TP stage has processes of its own; "
+                                    + "remove it from fused_stages");
                 } else {
                     members.add(index);
                 }
@@ -87,7 +88,7 @@ final class StageGrouping {
         }
     }
 
-    private List<Unit> sharedProcesses() {
+    private List<ReplicaUnit> sharedProcesses() {
         Map<Integer, List<Stage>> components = new LinkedHashMap<>();
         for (int i = 0; i < stages.size(); i++) {
             if (stages.get(i).tpSize() == 1) {
@@ -95,14 +96,14 @@ final class StageGrouping {
             }
         }
         Set<String> taken = new HashSet<>();
-        List<Unit> units = new ArrayList<>();
+        List<ReplicaUnit> units = new ArrayList<>();
         for (List<Stage> members : components.values()) {
             String base = baseName(members);
             String name = base;
             for (int suffix = 2; !taken.add(name); suffix++) {
                 name = base + "_" + suffix;
             }
-            units.add(new Unit(name, members));
+            units.add(new ReplicaUnit(name, members));
         }
         return units;
     }

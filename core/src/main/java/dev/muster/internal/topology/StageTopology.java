@@ -38,36 +38,37 @@ public final class StageTopology implements ProcessTopology {
         if (request.stages().isEmpty()) {
             throw new PlanException("stages", "the pipeline has no stages; list them under stages");
         }
-        Findings findings = new Findings();
-        List<Unit> units = StageGrouping.units(request, findings);
-        checkReplicatedNames(request, units, findings);
-        checkSize(request, units, findings);
+        PlanDiagnostics diagnostics = new PlanDiagnostics();
+        List<ReplicaUnit> units = StageGrouping.units(request, diagnostics);
+        checkReplicatedNames(request, units, diagnostics);
+        checkSize(request, units, diagnostics);
 
         ProcessMap.Builder map = ProcessMap.builder().memoryLimit(request.memoryLimit());
-        List<Unit> unitOfRank = new ArrayList<>();
-        Map<String, Unit> owners = new HashMap<>();
-        for (Unit unit : units) {
-            List<PlannedProcess> processes = expand(unit, replicasOf(unit, request), findings);
-            if (claimNames(unit, processes, owners, findings)) {
+        List<ReplicaUnit> unitOfRank = new ArrayList<>();
+        Map<String, ReplicaUnit> owners = new HashMap<>();
+        for (ReplicaUnit unit : units) {
+            List<PlannedProcess> processes = expand(unit, replicasOf(unit, request), diagnostics);
+            if (claimNames(unit, processes, owners, diagnostics)) {
                 processes.forEach(map::process);
                 processes.forEach(_ -> unitOfRank.add(unit));
             }
         }
         ProcessMap placed = map.build();
-        new MemoryBudgets(request, placed, unitOfRank).check(findings);
-        findings.throwIfRefused();
-        findings.warnings().forEach(map::warning);
-        return findings.warnings().isEmpty() ? placed : map.build();
+        new MemoryBudgets(request, placed, unitOfRank).check(diagnostics);
+        diagnostics.throwIfRefused();
+        diagnostics.warnings().forEach(map::warning);
+        return diagnostics.warnings().isEmpty() ? placed : map.build();
     }
 
-    private static Replicas replicasOf(Unit unit, PipelineRequest request) {
+    private static Replicas replicasOf(ReplicaUnit unit, PipelineRequest request) {
         return request.replicas().getOrDefault(unit.name(), SINGLE);
     }
 
-    private static void checkReplicatedNames(PipelineRequest request, List<Unit> units, Findings findings) {
+    private static void checkReplicatedNames(
+            PipelineRequest request, List<ReplicaUnit> units, PlanDiagnostics diagnostics) {
         Set<String> names = new LinkedHashSet<>();
         Map<String, String> processOfStage = new HashMap<>();
-        for (Unit unit : units) {
+        for (ReplicaUnit unit : units) {
             names.add(unit.name());
             unit.stages().forEach(stage -> processOfStage.put(stage.name(), unit.name()));
         }
@@ -77,38 +78,39 @@ public final class StageTopology implements ProcessTopology {
                 String host = processOfStage.get(name);
                 String remedy = host != null
                         ? "that stage runs in " + quote(host) + ", so use this name"
-                        : suggestions.among(name, names, "the processes are " + Findings.some(names, Spelling::quote));
-                findings.refuse(
+                        : suggestions.among(
+                                name, names, "the processes are " + PlanDiagnostics.some(names, Spelling::quote));
+                diagnostics.refuse(
                         "processes." + name, "processes names " + quote(name) + ", which is not a process; " + remedy);
             }
         }
     }
 
-    /** Refuses before the memory for too many processes is spent. */
-    private static void checkSize(PipelineRequest request, List<Unit> units, Findings findings) {
+    /** Refuses a pipeline with too many processes, before memory is spent on them. */
+    private static void checkSize(PipelineRequest request, List<ReplicaUnit> units, PlanDiagnostics diagnostics) {
         long instances = 0;
-        for (Unit unit : units) {
+        for (ReplicaUnit unit : units) {
             instances += (long) unit.stages().size()
                     * unit.width()
                     * replicasOf(unit, request).count();
             if (instances > Limits.MAX_WORLD_SIZE) {
-                findings.refuse(
+                diagnostics.refuse(
                         unit.key("tp_size"),
                         "with " + quote(unit.name()) + ", the stages' ranks and replicas come to " + instances
                                 + ", above the limit of " + Limits.MAX_WORLD_SIZE + "; lower tp_size or num_replicas");
-                findings.throwIfRefused();
+                diagnostics.throwIfRefused();
             }
         }
     }
 
-    private static List<PlannedProcess> expand(Unit unit, Replicas replicas, Findings findings) {
+    private static List<PlannedProcess> expand(ReplicaUnit unit, Replicas replicas, PlanDiagnostics diagnostics) {
         List<String> stageNames =
                 List.copyOf(unit.stages().stream().map(Stage::name).toList());
         OptionalDouble fraction = unit.memoryFraction();
         OptionalLong bytes = unit.memoryBytes();
-        List<Integer> runtimeGpus = GpuPlacement.runtimeGpus(unit, replicas, findings);
-        List<List<Integer>> gpusOfCopy = GpuPlacement.of(unit, replicas, findings);
-        warnOfUnusedBudgets(unit, replicas, findings);
+        List<Integer> runtimeGpus = GpuPlacement.runtimeGpus(unit, replicas, diagnostics);
+        List<List<Integer>> gpusOfCopy = GpuPlacement.of(unit, replicas, diagnostics);
+        warnOfUnusedBudgets(unit, replicas, diagnostics);
         List<PlannedProcess> processes = new ArrayList<>();
         for (int copy = 0; copy < replicas.count(); copy++) {
             List<Integer> gpuIds = gpusOfCopy.get(copy);
@@ -134,25 +136,28 @@ public final class StageTopology implements ProcessTopology {
         return processes;
     }
 
-    private static void warnOfUnusedBudgets(Unit unit, Replicas replicas, Findings findings) {
+    private static void warnOfUnusedBudgets(ReplicaUnit unit, Replicas replicas, PlanDiagnostics diagnostics) {
         if (unit.gpuStages().isEmpty() && !replicas.gpuIds().isEmpty()) {
             return;
         }
         for (Stage stage : unit.stages()) {
-            if (stage.gpuIds().isEmpty() && Unit.hasBudget(stage)) {
+            if (stage.gpuIds().isEmpty() && ReplicaUnit.hasBudget(stage)) {
                 String budget = stage.memoryFraction().isPresent() ? "fraction" : "budget";
-                findings.warn("stage " + quote(stage.name()) + " has a memory " + budget + " but no gpu, so it runs on "
-                        + "the CPU; set its gpu, or remove the " + budget);
+                diagnostics.warn("stage " + quote(stage.name()) + " has a memory " + budget
+                        + " but no gpu, so it runs on " + "the CPU; set its gpu, or remove the " + budget);
             }
         }
     }
 
     private static boolean claimNames(
-            Unit unit, List<PlannedProcess> processes, Map<String, Unit> owners, Findings findings) {
+            ReplicaUnit unit,
+            List<PlannedProcess> processes,
+            Map<String, ReplicaUnit> owners,
+            PlanDiagnostics diagnostics) {
         for (PlannedProcess process : processes) {
-            Unit owner = owners.putIfAbsent(process.name(), unit);
+            ReplicaUnit owner = owners.putIfAbsent(process.name(), unit);
             if (owner != null) {
-                findings.refuse(
+                diagnostics.refuse(
                         unit.key("process"),
                         "the stages " + quote(owner.stages().getFirst().name()) + " and "
                                 + quote(unit.stages().getFirst().name()) + " would each have a process named "

@@ -19,7 +19,7 @@ import java.util.TreeMap;
 final class BenchFile {
     private static final int MAX_BYTES = 16 << 20;
 
-    /** Only sizes this far apart tell a latency from a bandwidth. */
+    /** The least ratio of the largest size to the smallest at which latency can be told from bandwidth. */
     private static final int MIN_SIZE_RATIO = 16;
 
     private final Path file;

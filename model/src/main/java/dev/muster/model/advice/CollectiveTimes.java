@@ -22,7 +22,10 @@ final class CollectiveTimes {
         static final Latencies HOPPER = new Latencies(4.3, 6.5);
         static final Latencies BLACKWELL = new Latencies(7.0, 10);
 
-        /** Cards without NVLink take Hopper's, which is nearest to what an L40S and an RTX PRO 6000 measure. */
+        /**
+         * Returns a GPU's fixed costs. Cards without NVLink take Hopper's, which is nearest to what an L40S and an RTX
+         * PRO 6000 measure.
+         */
         static Latencies of(Gpu gpu) {
             if (gpu.nvlinkGpus() == 1 || gpu.major() == 9) {
                 return HOPPER;
@@ -49,7 +52,7 @@ final class CollectiveTimes {
     /** The share of PCIe's bandwidth that two GPUs get, as measured on both cards above. More GPUs share that. */
     private static final double PCIE_EFFICIENCY = 0.6;
 
-    /** No server holds more GPUs than this, so an NVLink that joins more is a rack's. */
+    /** The most GPUs in a server. An NVLink that joins more is a rack's. */
     private static final int MAX_NVLINK_GPUS_IN_NODE = 16;
 
     private final Gpu gpu;
@@ -118,7 +121,10 @@ final class CollectiveTimes {
         return steps + Math.min(lowLatency, BULK_START * latencies.ncclMicros() + transfer);
     }
 
-    /** One shot reads every peer's whole message after one barrier; two shots read less, after two. */
+    /**
+     * Returns the time of an engine's own all-reduce. One shot reads every peer's whole message after one barrier; two
+     * shots read less, after two.
+     */
     private double directAllReduce(double size, int ranks, double bytesPerMicro) {
         double barrier = latencies.barrierMicros() * (1 + BARRIER_PER_GPU * (ranks - 2));
         double oneShot = barrier + (ranks - 1) * size / bytesPerMicro;

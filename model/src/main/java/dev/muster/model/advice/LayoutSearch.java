@@ -144,7 +144,7 @@ final class LayoutSearch {
         return faults;
     }
 
-    /** Files the layout as a choice or a rejection, and returns the keys at fault; a lack of memory has none. */
+    /** Records the layout as a choice or a rejection, and returns the keys at fault; a lack of memory has none. */
     private Set<String> judge(Degrees degrees) {
         Layout layout = new Layout(degrees, gpusPerNode, dialect.denseTp(degrees), ppLayers(degrees.pp()));
         Plan plan = layout.plan();
@@ -214,7 +214,10 @@ final class LayoutSearch {
                 dialect.flags(server).toString());
     }
 
-    /** An engine refuses to start unless one sequence of its longest context fits, so that is halved until it does. */
+    /**
+     * Returns the context limit at which the engine starts. It refuses to unless one sequence of that length fits, so
+     * the limit is halved until it does.
+     */
     private OptionalInt contextLimit(MemoryEstimate memory) {
         if (given.context().isPresent() || starts(memory, model.maxPositions())) {
             return given.context();

@@ -78,7 +78,10 @@ final class StepCollectives {
                         layers);
     }
 
-    /** With latent attention, a query is as wide as the latent that one layer caches for a token. */
+    /**
+     * Returns the elements of one query head. With latent attention, that is the width of the latent that one layer
+     * caches for a token.
+     */
     private long queryWidth() {
         if (!model.hasLatentAttention()) {
             return model.headSize();
@@ -91,7 +94,10 @@ final class StepCollectives {
                 / memory.kvDtype().bytes();
     }
 
-    /** A group wider than attention's first gathers the tokens of its attention groups, and then returns them. */
+    /**
+     * Adds the calls of the feed-forward layers, and returns their time. A group wider than attention's first gathers
+     * the tokens of its attention groups, and then returns them.
+     */
     private double feedForward(Axis axis, int groupTokens, int layers) {
         long bytes = groupTokens * tokenBytes;
         return spansAttentionGroups(axis)

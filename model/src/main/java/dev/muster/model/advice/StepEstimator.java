@@ -16,13 +16,19 @@ import java.util.Map;
 
 /** Adds up a decode step of one layout over its pp stages. */
 final class StepEstimator {
-    /** A layer is about ten kernels, and the smallest matrix product or attention takes 4 to 11 us on an H100. */
+    /**
+     * The fixed cost of a layer. It is about ten kernels, and the smallest matrix product or attention takes 4 to 11 us
+     * on an H100.
+     */
     private static final double LAYER_MICROS = 40;
 
     /** What routing, sorting and combining add to a layer with experts, going by one token on the same GPU. */
     private static final double ROUTING_MICROS = 40;
 
-    /** An assumption: microbatches differ in length, so a full pipeline still leaves its slowest stage idle at times. */
+    /**
+     * The assumed share of the time in which a full pipeline's slowest stage is busy. Microbatches differ in length, so
+     * it is idle at times.
+     */
     private static final double PIPELINE_EFFICIENCY = 0.8;
 
     private final Model model;
@@ -92,7 +98,10 @@ final class StepEstimator {
                 (double) sequences * stage.sequenceBytes(context), (double) sequences * stage.attentionFlops(context));
     }
 
-    /** Tokens choose experts at random; a layer takes as long as the rank whose experts they choose most. */
+    /**
+     * Returns the time of a stage's experts. Tokens choose experts at random, and a layer takes as long as the rank
+     * whose experts they choose most.
+     */
     private double experts(RankMemory stage, int tokens) {
         int held = stage.share().experts().size();
         double chance = (double) model.expertsPerToken() / model.expertCount();

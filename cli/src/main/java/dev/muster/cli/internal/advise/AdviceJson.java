@@ -15,20 +15,20 @@ import java.util.Locale;
 
 /** Writes advice as JSON. */
 final class AdviceJson {
-    private final Findings findings;
+    private final AdviceReport report;
     private final JsonGenerator json;
 
-    private AdviceJson(Findings findings, JsonGenerator json) {
-        this.findings = findings;
+    private AdviceJson(AdviceReport report, JsonGenerator json) {
+        this.report = report;
         this.json = json;
     }
 
-    static void write(Findings findings, Writer out) throws IOException {
+    static void write(AdviceReport report, Writer out) throws IOException {
         JsonFactory factory = JsonFactory.builder()
                 .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
                 .build();
         try (JsonGenerator json = factory.createGenerator(out)) {
-            new AdviceJson(findings, json).writeAdvice(findings.advice());
+            new AdviceJson(report, json).writeAdvice(report.advice());
             json.writeRaw('\n');
         }
     }
@@ -36,7 +36,7 @@ final class AdviceJson {
     private void writeAdvice(Advice advice) throws IOException {
         json.writeStartObject();
         json.writeStringField("engine", advice.engine().key());
-        json.writeStringField("ranked_by", findings.goalName());
+        json.writeStringField("ranked_by", report.goalName());
         json.writeArrayFieldStart("layouts");
         for (Choice choice : advice.choices()) {
             writeChoice(choice);
@@ -53,7 +53,7 @@ final class AdviceJson {
         if (advice.gpusNeeded().isPresent()) {
             json.writeNumberField("gpus_needed", advice.gpusNeeded().getAsInt());
         }
-        writeStrings("notes", findings.linkNotes());
+        writeStrings("notes", report.linkNotes());
         json.writeEndObject();
     }
 
@@ -61,12 +61,12 @@ final class AdviceJson {
         startLayout(choice.layout());
         json.writeStringField("flags", choice.flags());
         json.writeNumberField("servers", choice.servers());
-        json.writeNumberField("weight_bytes", Findings.weightBytes(choice));
+        json.writeNumberField("weight_bytes", AdviceReport.weightBytes(choice));
         json.writeNumberField("kv_tokens", choice.memory().kvTokens().orElse(0));
-        json.writeNumberField("total_kv_tokens", Findings.totalKvTokens(choice));
+        json.writeNumberField("total_kv_tokens", AdviceReport.totalKvTokens(choice));
         json.writeNumberField("max_batch", choice.maxBatch());
-        json.writeNumberField("communication_share", DecodeStepReport.rounded(Findings.communicationShare(choice)));
-        DecodeStepReport.write(choice.step(), findings.network(), json);
+        json.writeNumberField("communication_share", DecodeStepReport.rounded(AdviceReport.communicationShare(choice)));
+        DecodeStepReport.write(choice.step(), report.network(), json);
         writeStrings("warnings", choice.memory().warnings());
         json.writeEndObject();
     }

@@ -17,20 +17,19 @@ final class AdvicePicture {
 
     private AdvicePicture() {}
 
-    static String draw(Findings findings) {
+    static String draw(AdviceReport report) {
         Canvas canvas = new Canvas("Layouts of a model");
-        canvas.heading(findings.heading());
-        canvas.note(
-                "Ranked by " + findings.goalName() + ", with " + findings.workload() + ". All figures are estimates.");
-        drawMemory(canvas, findings);
-        new SpeedChart(findings).draw(canvas);
+        canvas.heading(report.heading());
+        canvas.note("Ranked by " + report.goalName() + ", with " + report.workload() + ". All figures are estimates.");
+        drawMemory(canvas, report);
+        new SpeedChart(report).draw(canvas);
         return canvas.toSvg();
     }
 
-    private static void drawMemory(Canvas canvas, Findings findings) {
+    private static void drawMemory(Canvas canvas, AdviceReport report) {
         canvas.heading("Memory of the tightest GPU, in GiB");
-        double total = findings.gpu().memoryBytes().orElseThrow();
-        List<Choice> shown = findings.shown();
+        double total = report.gpu().memoryBytes().orElseThrow();
+        List<Choice> shown = report.shown();
         for (int i = 0; i < shown.size(); i++) {
             int top = canvas.strip(BAR + 6);
             canvas.dot(Canvas.MARGIN + 5, top + BAR / 2.0, 5, SpeedChart.colour(i));
@@ -49,7 +48,7 @@ final class AdvicePicture {
             double x = LEFT;
             for (int part = 0; part < parts.length; part++) {
                 double width = parts[part] / total * SPAN;
-                String label = String.format(Locale.ROOT, "%.1f", parts[part] / Findings.GIB);
+                String label = String.format(Locale.ROOT, "%.1f", parts[part] / AdviceReport.GIB);
                 canvas.labelledBox(x, top, Math.max(1, width - 1), BAR, Canvas.colour(part), label);
                 x += width;
             }

@@ -29,20 +29,20 @@ final class AdviceText {
             .thenComparingInt(rejection -> rejection.layout().pp())
             .thenComparingInt(rejection -> -rejection.layout().tp());
 
-    private final Findings findings;
+    private final AdviceReport report;
     private final Advice advice;
     private final List<String> lines = new ArrayList<>();
 
-    private AdviceText(Findings findings) {
-        this.findings = findings;
-        advice = findings.advice();
+    private AdviceText(AdviceReport report) {
+        this.report = report;
+        advice = report.advice();
     }
 
-    static List<String> lines(Findings findings) {
-        AdviceText text = new AdviceText(findings);
-        text.lines.add(findings.heading());
-        if (!findings.shown().isEmpty()) {
-            text.addChoices(findings.shown());
+    static List<String> lines(AdviceReport report) {
+        AdviceText text = new AdviceText(report);
+        text.lines.add(report.heading());
+        if (!report.shown().isEmpty()) {
+            text.addChoices(report.shown());
         }
         text.addRejections();
         return text.lines;
@@ -52,8 +52,8 @@ final class AdviceText {
         int count = advice.choices().size();
         lines.add((count == 1
                         ? "The one layout"
-                        : "The best " + shown.size() + " of " + count + " layouts by " + findings.goalName())
-                + ", with " + findings.workload() + ":");
+                        : "The best " + shown.size() + " of " + count + " layouts by " + report.goalName())
+                + ", with " + report.workload() + ":");
         lines.add("");
         lines.addAll(Table.lines(HEADER, shown.size(), shown.size(), i -> row(i + 1, shown.get(i))));
         lines.add("");
@@ -64,7 +64,7 @@ final class AdviceText {
         }
         lines.add("");
         lines.add("Times are estimates of decoding alone; `muster plan --model` shows their terms.");
-        findings.linkNotes().forEach(note -> wrap("", note));
+        report.linkNotes().forEach(note -> wrap("", note));
         shown.getFirst().memory().warnings().forEach(warning -> wrap("", "warning, for layout 1: " + warning));
     }
 
@@ -72,12 +72,12 @@ final class AdviceText {
         return List.of(
                 String.valueOf(number),
                 choice.layout().toString(),
-                String.format(Locale.ROOT, "%.1f GiB", Findings.weightBytes(choice) / Findings.GIB),
-                String.format(Locale.ROOT, "%,d", Findings.totalKvTokens(choice)),
+                String.format(Locale.ROOT, "%.1f GiB", AdviceReport.weightBytes(choice) / AdviceReport.GIB),
+                String.format(Locale.ROOT, "%,d", AdviceReport.totalKvTokens(choice)),
                 String.format(Locale.ROOT, "%,d", choice.step().batch()),
                 String.format(Locale.ROOT, "%.1f", choice.step().millis()),
                 String.format(Locale.ROOT, "%,.0f", choice.step().tokensPerSecond()),
-                String.format(Locale.ROOT, "%.0f%%", 100 * Findings.communicationShare(choice)));
+                String.format(Locale.ROOT, "%.0f%%", 100 * AdviceReport.communicationShare(choice)));
     }
 
     private void addRejections() {

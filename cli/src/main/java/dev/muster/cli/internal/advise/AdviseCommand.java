@@ -75,31 +75,31 @@ public final class AdviseCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        Findings findings = search();
+        AdviceReport report = search();
         if (modelOptions.asksForE5m2Cache()) {
             spec.commandLine()
                     .getErr()
                     .println(
                             "warning: the flags ask for an fp8_e4m3 cache; change that to fp8_e5m2, which is as large");
         }
-        boolean found = !findings.advice().choices().isEmpty();
+        boolean found = !report.advice().choices().isEmpty();
         if (found) {
-            OutputFile.writeAll(files(findings));
+            OutputFile.writeAll(files(report));
         }
         PrintWriter out = spec.commandLine().getOut();
         if (json) {
-            AdviceJson.write(findings, out);
+            AdviceJson.write(report, out);
         } else {
-            AdviceText.lines(findings).forEach(out::println);
+            AdviceText.lines(report).forEach(out::println);
         }
         out.flush();
         if (!found) {
-            throw Failure.badInput(findings.nothingFits());
+            throw Failure.badInput(report.nothingFits());
         }
         return ExitCode.OK;
     }
 
-    private Findings search() {
+    private AdviceReport search() {
         if (top < 1) {
             throw Failure.badInput("--top is " + top + ", but must be 1 or more");
         }
@@ -122,23 +122,23 @@ public final class AdviseCommand implements Callable<Integer> {
             advisor.gpusPerNode(gpusPerNode);
         }
         Advice advice = advisor.advise(gpus);
-        return new Findings(model, options, linkOptions, links, gpus, goal, top, advice);
+        return new AdviceReport(model, options, linkOptions, links, gpus, goal, top, advice);
     }
 
-    private List<OutputFile> files(Findings findings) {
+    private List<OutputFile> files(AdviceReport report) {
         List<OutputFile> files = new ArrayList<>();
         if (write != null) {
-            List<Advice.Choice> choices = findings.advice().choices();
+            List<Advice.Choice> choices = report.advice().choices();
             int number = pick == null ? 1 : pick;
             if (number < 1 || number > choices.size()) {
                 throw Failure.badInput("--pick is " + number + ", but must be from 1 to " + choices.size());
             }
-            String yaml = DeploymentFile.yaml(
-                    choices.get(number - 1), findings.advice().engine());
+            String yaml =
+                    DeploymentFile.yaml(choices.get(number - 1), report.advice().engine());
             files.add(new OutputFile("--write", write, DeploymentFile.HEADER, yaml));
         }
         if (svg != null) {
-            files.add(new OutputFile("--svg", svg, "<svg", AdvicePicture.draw(findings)));
+            files.add(new OutputFile("--svg", svg, "<svg", AdvicePicture.draw(report)));
         }
         return files;
     }

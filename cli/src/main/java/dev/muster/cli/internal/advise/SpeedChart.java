@@ -43,9 +43,9 @@ final class SpeedChart {
     private final Scale throughput;
     private final Scale latency;
 
-    SpeedChart(Findings findings) {
-        choices = findings.shown();
-        curves = choices.stream().map(choice -> curve(findings, choice)).toList();
+    SpeedChart(AdviceReport report) {
+        choices = report.shown();
+        curves = choices.stream().map(choice -> curve(report, choice)).toList();
         throughput = scale(DecodeStep::tokensPerSecond);
         latency = scale(DecodeStep::millis);
     }
@@ -115,15 +115,15 @@ final class SpeedChart {
     }
 
     /** Returns steps at batches that lie closer together where they are small, since the curve bends there. */
-    private static List<DecodeStep> curve(Findings findings, Choice choice) {
+    private static List<DecodeStep> curve(AdviceReport report, Choice choice) {
         Plan plan = choice.layout().plan();
-        ServingOptions.Builder options = findings.options().toBuilder();
+        ServingOptions.Builder options = report.options().toBuilder();
         long most = choice.maxBatch();
         return IntStream.rangeClosed(0, POINTS)
                 .map(i -> (int) Math.max(1, most * i * i / (POINTS * POINTS)))
                 .distinct()
                 .mapToObj(batch -> DecodeStep.estimate(
-                        findings.model(), plan, options.batch(batch).build(), findings.links()))
+                        report.model(), plan, options.batch(batch).build(), report.links()))
                 .toList();
     }
 }

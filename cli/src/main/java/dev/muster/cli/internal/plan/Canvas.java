@@ -20,7 +20,7 @@ public final class Canvas {
     /** The colour behind a drawing. */
     public static final String PANEL = "#eef1f4";
 
-    /** Light enough for dark text; neighbours differ in brightness as well as in hue. */
+    /** The fill colours. They are light enough for dark text, and neighbours differ in brightness as well as in hue. */
     private static final List<String> PALETTE =
             List.of("#8ec3f0", "#ffd08a", "#8fd6b4", "#f6b3c8", "#bfb0ee", "#eee58c", "#8ad5dd", "#e0b79a");
 

@@ -26,7 +26,7 @@ public final class LinkOptions {
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?) ?(\\S*)");
     private static final Map<String, Double> MICROS = Map.of("", 1.0, "us", 1.0, "\u00b5s", 1.0, "ms", 1e3);
 
-    /** A bandwidth needs its unit, since networks are sold in bits and measured in bytes. */
+    /** The units of bandwidth. One must be given, since networks are sold in bits and measured in bytes. */
     private static final Map<String, Double> BYTES_PER_SECOND =
             Map.of("GB/s", 1e9, "MB/s", 1e6, "Gb/s", 1e9 / 8, "Gbps", 1e9 / 8, "Gbit/s", 1e9 / 8);
 

@@ -89,7 +89,10 @@ final class MappingPicture {
         }
     }
 
-    /** Neighbours in one group share a box, which shows at a glance when a group reaches into the next node. */
+    /**
+     * Draws the row of one axis. Neighbours in one group share a box, which shows at a glance when a group reaches into
+     * the next node.
+     */
     private void drawRow(Axis axis, int top, int first, int end) {
         canvas.text(MARGIN, top + 10, Style.LABEL, axis.key() + " " + Phrases.size(map, axis));
         int[] groupOf = numberGroups(axis, end);

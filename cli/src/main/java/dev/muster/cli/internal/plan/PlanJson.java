@@ -207,7 +207,7 @@ final class PlanJson {
         json.writeEndArray();
     }
 
-    /** Only what was given: the rest depends on the environment of the ranks. */
+    /** Writes the context-parallel settings that were given. The rest depend on the environment of the ranks. */
     private void writeContextParallel(ContextSettings settings) throws IOException {
         json.writeObjectFieldStart("context_parallel");
         for (Map.Entry<String, String> setting : settings.given().entrySet()) {

@@ -24,7 +24,7 @@ final class PlanPicture {
     private static final String OUT_OF_BOUNDS = "#b9c0c8";
     private static final String ALARM = "#cf222e";
 
-    /** Above a whole GPU by more than rounding. */
+    /** The share of a GPU above which it counts as overbooked, allowing for rounding. */
     private static final double OVERBOOKED = 1 + 1e-6;
 
     private final Canvas canvas = new Canvas("Deployment plan");

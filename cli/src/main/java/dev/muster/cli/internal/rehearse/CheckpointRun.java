@@ -3,9 +3,9 @@ package dev.muster.cli.internal.rehearse;
 import dev.muster.Rank;
 import dev.muster.cli.internal.launch.Output;
 import dev.muster.cli.internal.rehearse.sharded.ExpertLog;
+import dev.muster.cli.internal.rehearse.sharded.ModelContext;
 import dev.muster.cli.internal.rehearse.sharded.ShardedCheckpoint;
 import dev.muster.cli.internal.rehearse.sharded.ShardedCheckpoint.Prediction;
-import dev.muster.cli.internal.rehearse.sharded.Site;
 import dev.muster.cli.internal.rehearse.sharded.UnshardedCheckpoint;
 import dev.muster.mapping.Axis;
 import dev.muster.mapping.RankMap;
@@ -52,10 +52,11 @@ final class CheckpointRun {
     }
 
     /** Generates the tokens, and frees the rank's weights. */
-    ExpertLog generate(Site site) {
+    ExpertLog generate(ModelContext modelContext) {
         progress("loading the weights");
         try (Checkpoint checkpoint = Checkpoint.open(generation.path())) {
-            ShardedCheckpoint model = new ShardedCheckpoint(site, generation.model(), checkpoint, inputLength());
+            ShardedCheckpoint model =
+                    new ShardedCheckpoint(modelContext, generation.model(), checkpoint, inputLength());
             while (tokens.size() < generation.tokens()) {
                 progress("generating token " + (tokens.size() + 1) + " of " + generation.tokens());
                 Prediction next = tokens.isEmpty() ? model.append(prompt) : model.append(tokens.getLast());
@@ -118,7 +119,10 @@ final class CheckpointRun {
         return rows.stream().reduce(Deviation.NONE, Deviation::plus);
     }
 
-    /** All ranks meet after each layer, so that those which only wait need no longer a timeout than one layer takes. */
+    /**
+     * Runs an action for each layer, with a barrier after each. Ranks that only wait then need no longer a timeout than
+     * one layer takes.
+     */
     private void forEachLayer(IntConsumer action) {
         int layers = generation.model().layerCount();
         for (int layer = 0; layer < layers; layer++) {

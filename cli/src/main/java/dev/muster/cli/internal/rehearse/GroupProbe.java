@@ -1,7 +1,7 @@
 package dev.muster.cli.internal.rehearse;
 
 import dev.muster.Communicator;
-import dev.muster.cli.internal.rehearse.sharded.Wire;
+import dev.muster.cli.internal.rehearse.sharded.MatrixCollectives;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.ReduceOp;
 import java.util.ArrayList;
@@ -15,17 +15,17 @@ import java.util.function.BiConsumer;
  */
 final class GroupProbe {
     private final Communicator group;
-    private final Wire wire;
+    private final MatrixCollectives collectives;
     private final List<String> problems = new ArrayList<>();
 
-    private GroupProbe(Communicator group, Wire wire) {
+    private GroupProbe(Communicator group, MatrixCollectives collectives) {
         this.group = group;
-        this.wire = wire;
+        this.collectives = collectives;
     }
 
     /** Returns what was wrong on this member. */
-    static List<String> problems(Communicator group, Wire wire) {
-        GroupProbe probe = new GroupProbe(group, wire);
+    static List<String> problems(Communicator group, MatrixCollectives collectives) {
+        GroupProbe probe = new GroupProbe(group, collectives);
         long[] marks = group.members().stream().mapToLong(GroupProbe::mark).toArray();
         long own = marks[group.rank()];
         probe.check("all-gather", own, marks, group::allGather);
@@ -37,14 +37,17 @@ final class GroupProbe {
         return probe.problems;
     }
 
-    /** Never zero, and not linear in the rank, so that other members are unlikely to give the same sum. */
+    /**
+     * Returns the value that a rank contributes. It is never zero and not linear in the rank, so that a group with the
+     * wrong members is unlikely to give the right sum.
+     */
     private static long mark(int rank) {
         return (rank + 1L) * (rank + 1L);
     }
 
     private void check(String operation, long own, long[] expected, BiConsumer<Buffer, Buffer> call) {
         long[] actual = new long[expected.length];
-        wire.call(Buffer.wrap(new long[] {own}), Buffer.wrap(actual), call);
+        collectives.call(Buffer.wrap(new long[] {own}), Buffer.wrap(actual), call);
         int wrong = Arrays.mismatch(actual, expected);
         if (wrong >= 0) {
             problems.add(operation + " on " + group.name() + " gave rank "

@@ -1,10 +1,10 @@
 package dev.muster.cli.internal.rehearse;
 
-import dev.muster.cli.internal.rehearse.model.Rows;
+import dev.muster.cli.internal.rehearse.model.OutputRows;
 import java.util.List;
 
 /**
- * What one rank tells rank 0.
+ * The results that one rank sends to rank 0.
  *
  * @param results the rows of a seeded model, for rank 0 to compare
  * @param deviation how the logits of a checkpoint compared, which the rank has done itself
@@ -18,11 +18,11 @@ record RankReport(
         Deviation deviation,
         List<Integer> tokens,
         List<String> problems,
-        List<Traffic> traffic,
-        List<Turn> turns,
-        List<ContextUse> context) {
+        List<GroupTraffic> traffic,
+        List<MultiplexerRound> turns,
+        List<ScanSetup> context) {
     /** Rows out of a stage's model, or with {@link #NO_STAGE} out of the transformer. */
-    record Result(String stage, Rows rows) {
+    record Result(String stage, OutputRows rows) {
         static final String NO_STAGE = "";
     }
 }

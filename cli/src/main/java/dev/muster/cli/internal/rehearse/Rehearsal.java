@@ -6,40 +6,40 @@ import dev.muster.Plan;
 import dev.muster.Rank;
 import dev.muster.cli.internal.launch.Output;
 import dev.muster.cli.internal.rehearse.RankReport.Result;
-import dev.muster.cli.internal.rehearse.model.Architecture;
-import dev.muster.cli.internal.rehearse.model.Batch;
-import dev.muster.cli.internal.rehearse.model.Rows;
-import dev.muster.cli.internal.rehearse.model.Tower;
+import dev.muster.cli.internal.rehearse.model.MlpStack;
+import dev.muster.cli.internal.rehearse.model.OutputRows;
+import dev.muster.cli.internal.rehearse.model.RequestBatch;
+import dev.muster.cli.internal.rehearse.model.SeededArchitecture;
+import dev.muster.cli.internal.rehearse.sharded.ModelContext;
+import dev.muster.cli.internal.rehearse.sharded.ShardedMlpStack;
 import dev.muster.cli.internal.rehearse.sharded.ShardedModel;
-import dev.muster.cli.internal.rehearse.sharded.ShardedTower;
 import dev.muster.cli.internal.rehearse.sharded.ShardedTransformer;
-import dev.muster.cli.internal.rehearse.sharded.Site;
 import dev.muster.context.ContextParallel;
 import dev.muster.mapping.Axis;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 
-/** What one rank does in a rehearsal. It is run once. */
+/** One rank's part in a rehearsal. It is run once. */
 final class Rehearsal {
     static final String PREFILL = "prefill";
     static final String DECODE = "decode";
 
     private final Plan plan;
     private final Rank rank;
-    private final Site site;
-    private final Meter meter;
+    private final ModelContext modelContext;
+    private final TrafficMeter meter;
     private final Output output;
     private final List<Result> results = new ArrayList<>();
     private final List<String> problems = new ArrayList<>();
     private final List<ContextParallel> scanners = new ArrayList<>();
-    private List<Turn> turns = List.of();
+    private List<MultiplexerRound> turns = List.of();
 
     @Inject
-    Rehearsal(Plan plan, Rank rank, Site site, Meter meter, Output output) {
+    Rehearsal(Plan plan, Rank rank, ModelContext modelContext, TrafficMeter meter, Output output) {
         this.plan = plan;
         this.rank = rank;
-        this.site = site;
+        this.modelContext = modelContext;
         this.meter = meter;
         this.output = output;
     }
@@ -58,31 +58,34 @@ final class Rehearsal {
                 problems,
                 meter.traffic(),
                 turns,
-                scanners.stream().map(ContextUse::of).toList());
+                scanners.stream().map(ScanSetup::of).toList());
     }
 
     /** Rehearses with a checkpoint. */
     RankReport run(Generation generation) {
         probeAxes();
         CheckpointRun run = new CheckpointRun(generation, rank, output);
-        Deviation deviation = run.compare(run.generate(site));
+        Deviation deviation = run.compare(run.generate(modelContext));
         run.wrongChoice().ifPresent(problems::add);
         return new RankReport(List.of(), deviation, run.tokens(), problems, meter.traffic(), List.of(), List.of());
     }
 
-    /** As in a plan's output, pp and dcp appear only where they are in use. */
+    /**
+     * Checks the group of each axis with a {@link GroupProbe}. As in a plan's output, pp and dcp appear only where they
+     * are in use.
+     */
     private void probeAxes() {
         for (Axis axis : Axis.values()) {
             if (rank.mapping().size(axis) > 1 || (axis != Axis.PP && axis != Axis.ATTENTION_DCP)) {
                 output.progress("checking the groups of " + axis.key());
-                probe(site.group(axis));
+                probe(modelContext.group(axis));
             }
         }
     }
 
     private void rehearseMapping() throws InterruptedException {
         probeAxes();
-        Architecture shape = Architecture.of(rank.mapping());
+        SeededArchitecture shape = SeededArchitecture.of(rank.mapping());
         rehearse(Result.NO_STAGE, true, place -> {
             if (rank.mapping().size(Axis.ATTENTION_CP) > 1) {
                 scanners.add(place.scanner());
@@ -93,34 +96,36 @@ final class Rehearsal {
 
     private void rehearseStages() throws InterruptedException {
         output.progress("checking the stages");
-        probe(site.world());
+        probe(modelContext.world());
         for (String stage : rank.process().stages()) {
-            Communicator tp = site.stageGroup(stage);
+            Communicator tp = modelContext.stageGroup(stage);
             probe(tp);
-            Tower tower = new Tower(stage, tp.size());
-            rehearse(stage, rank.process().gpuId().isPresent(), place -> new ShardedTower(place, tower));
+            MlpStack stack = new MlpStack(stage, tp.size());
+            rehearse(stage, rank.process().gpuId().isPresent(), place -> new ShardedMlpStack(place, stack));
         }
     }
 
     private void probe(Communicator group) {
         meter.describe(group);
-        problems.addAll(GroupProbe.problems(group, site.wire()));
+        problems.addAll(GroupProbe.problems(group, modelContext.collectives()));
     }
 
-    private void rehearse(String stage, boolean hasGpu, Function<Site, ShardedModel> model)
+    private void rehearse(String stage, boolean hasGpu, Function<ModelContext, ShardedModel> model)
             throws InterruptedException {
         output.progress("making the weights");
-        List<Rows> outputs = new ArrayList<>();
+        List<OutputRows> outputs = new ArrayList<>();
         if (hasGpu && plan.partitions().isPresent()) {
-            Multiplexer multiplexer = new Multiplexer(
-                    rank.partitions(), model.apply(site.named(PREFILL)), model.apply(site.named(DECODE)));
+            PrefillDecodeMultiplexer multiplexer = new PrefillDecodeMultiplexer(
+                    rank.partitions(),
+                    model.apply(modelContext.named(PREFILL)),
+                    model.apply(modelContext.named(DECODE)));
             output.progress("running prefill and decode");
             outputs.addAll(multiplexer.run());
             turns = multiplexer.turns();
         } else {
-            ShardedModel only = model.apply(site);
-            for (int step = 0; step < Batch.STEPS; step++) {
-                output.progress("running step " + (step + 1) + " of " + Batch.STEPS);
+            ShardedModel only = model.apply(modelContext);
+            for (int step = 0; step < RequestBatch.STEPS; step++) {
+                output.progress("running step " + (step + 1) + " of " + RequestBatch.STEPS);
                 outputs.add(only.start(only.prefillBatch(step)).finish());
             }
         }

@@ -16,10 +16,10 @@ import java.util.Optional;
 final class RehearsalModule extends AbstractModule {
     private final Rank rank;
     private final MemoryKind kind;
-    private final Meter meter;
+    private final TrafficMeter meter;
     private final Output output;
 
-    RehearsalModule(Rank rank, MemoryKind kind, Meter meter, Output output) {
+    RehearsalModule(Rank rank, MemoryKind kind, TrafficMeter meter, Output output) {
         this.rank = rank;
         this.kind = kind;
         this.meter = meter;
@@ -42,7 +42,7 @@ final class RehearsalModule extends AbstractModule {
     protected void configure() {
         install(MusterModule.of(rank));
         bind(MemoryKind.class).toInstance(kind);
-        bind(Meter.class).toInstance(meter);
+        bind(TrafficMeter.class).toInstance(meter);
         bind(Output.class).toInstance(output);
         MapBinder<Axis, Communicator> groups = MapBinder.newMapBinder(binder(), Axis.class, Communicator.class);
         for (Axis axis : Axis.values()) {

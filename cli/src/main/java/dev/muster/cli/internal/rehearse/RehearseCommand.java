@@ -7,7 +7,7 @@ import dev.muster.cli.internal.launch.Invocation;
 import dev.muster.cli.internal.launch.Launch.Member;
 import dev.muster.cli.internal.launch.LaunchOptions;
 import dev.muster.cli.internal.launch.Output;
-import dev.muster.cli.internal.rehearse.model.Architecture;
+import dev.muster.cli.internal.rehearse.model.SeededArchitecture;
 import dev.muster.memory.MemoryKind;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -57,11 +57,11 @@ public final class RehearseCommand implements Callable<Integer> {
         if (generation.isPresent()) {
             warnings.addAll(CheckpointSupport.check(plan, generation.get()));
         } else {
-            plan.mapping().ifPresent(Architecture::check);
+            plan.mapping().ifPresent(SeededArchitecture::check);
         }
         MemoryKind kind = options.kind();
         return options.launch().run(plan, () -> {
-            Meter meter = new Meter();
+            TrafficMeter meter = new TrafficMeter();
             return new Member(join -> join.listener(meter), (rank, output) -> {
                 warnings.forEach(warning -> output.note("warning: " + warning));
                 rehearse(plan, generation, rank, new RehearsalModule(rank, kind, meter, output), output);
@@ -89,7 +89,7 @@ public final class RehearseCommand implements Callable<Integer> {
             throw Failure.ofRun("the rehearsal failed on rank " + rank.worldRank() + ": " + e.getMessage());
         }
         output.progress("comparing with the unsharded model");
-        List<RankReport> reports = Reports.gather(rank.world(), own);
+        List<RankReport> reports = ReportGatherer.gather(rank.world(), own);
         if (rank.worldRank() == 0) {
             Verdict verdict = Verdict.of(plan, reports);
             output.result(options.json() ? VerdictJson.of(verdict) : VerdictText.of(verdict));

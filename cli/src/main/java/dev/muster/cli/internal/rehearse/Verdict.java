@@ -10,7 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 
 /**
- * How a rehearsal went.
+ * The result of a rehearsal.
  *
  * @param rows the rows that were compared, each rank's copy counting
  * @param error the largest relative error among them
@@ -24,24 +24,27 @@ record Verdict(
         double error,
         List<Integer> tokens,
         List<String> problems,
-        List<Traffic> traffic,
-        List<Turn> turns,
-        List<ContextUse> context) {
-    /** Rounding in fp32 comes to about 1e-6, and one wrong element of a collective to far more than this. */
+        List<GroupTraffic> traffic,
+        List<MultiplexerRound> turns,
+        List<ScanSetup> context) {
+    /**
+     * The largest relative error that passes. Rounding in fp32 comes to about 1e-6, and one wrong element of a
+     * collective to far more than this.
+     */
     static final double TOLERANCE = 1e-4;
 
     private static final int MOST_PROBLEMS_OF_RANKS = 3;
 
     static Verdict of(Plan plan, List<RankReport> reports) {
-        Comparison comparison = new Comparison(plan);
+        RowComparison comparison = new RowComparison(plan);
         Deviation deviation = Deviation.NONE;
-        Map<String, Traffic> traffic = new LinkedHashMap<>();
+        Map<String, GroupTraffic> traffic = new LinkedHashMap<>();
         for (int rank = 0; rank < reports.size(); rank++) {
             for (RankReport.Result result : reports.get(rank).results()) {
                 deviation = deviation.plus(comparison.of(rank, result));
             }
             deviation = deviation.plus(reports.get(rank).deviation());
-            reports.get(rank).traffic().forEach(own -> traffic.merge(own.name(), own, Traffic::beside));
+            reports.get(rank).traffic().forEach(own -> traffic.merge(own.name(), own, GroupTraffic::beside));
         }
         List<String> problems = new ArrayList<>(reports.stream()
                 .flatMap(report -> report.problems().stream())
@@ -51,12 +54,12 @@ record Verdict(
             problems.add("the output differs from the unsharded model's by " + format(deviation.error()) + " at "
                     + deviation.place() + ", where " + format(TOLERANCE) + " is allowed");
         }
-        List<Turn> turns = reports.stream()
+        List<MultiplexerRound> turns = reports.stream()
                 .map(RankReport::turns)
                 .filter(own -> !own.isEmpty())
                 .findFirst()
                 .orElse(List.of());
-        List<ContextUse> context = reports.stream()
+        List<ScanSetup> context = reports.stream()
                 .flatMap(report -> report.context().stream())
                 .distinct()
                 .toList();
@@ -83,7 +86,7 @@ record Verdict(
     String backend() {
         return traffic.stream()
                 .filter(group -> group.size() > 1 || worldSize == 1)
-                .map(Traffic::backend)
+                .map(GroupTraffic::backend)
                 .distinct()
                 .sorted()
                 .collect(joining("+"));

@@ -25,20 +25,20 @@ final class VerdictJson {
                 json.writeEndArray();
             }
             json.writeObjectFieldStart("groups");
-            for (Traffic group : verdict.traffic()) {
+            for (GroupTraffic group : verdict.traffic()) {
                 write(json, group);
             }
             json.writeEndObject();
             if (!verdict.context().isEmpty()) {
                 json.writeArrayFieldStart("context_parallel");
-                for (ContextUse use : verdict.context()) {
+                for (ScanSetup use : verdict.context()) {
                     use.write(json);
                 }
                 json.writeEndArray();
             }
             if (!verdict.turns().isEmpty()) {
                 json.writeArrayFieldStart("pdmux");
-                for (Turn turn : verdict.turns()) {
+                for (MultiplexerRound turn : verdict.turns()) {
                     write(json, turn);
                 }
                 json.writeEndArray();
@@ -67,7 +67,7 @@ final class VerdictJson {
         json.writeEndArray();
     }
 
-    private static void write(JsonGenerator json, Traffic group) throws IOException {
+    private static void write(JsonGenerator json, GroupTraffic group) throws IOException {
         json.writeObjectFieldStart(group.name());
         json.writeNumberField("size", group.size());
         json.writeStringField("backend", group.backend());
@@ -77,7 +77,7 @@ final class VerdictJson {
         json.writeEndObject();
     }
 
-    private static void write(JsonGenerator json, Turn turn) throws IOException {
+    private static void write(JsonGenerator json, MultiplexerRound turn) throws IOException {
         json.writeStartObject();
         json.writeNumberField("decode_batch", turn.decodeBatch());
         json.writeNumberField("prefill_layers", turn.prefillLayers());

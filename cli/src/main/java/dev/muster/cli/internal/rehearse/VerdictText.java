@@ -32,13 +32,13 @@ final class VerdictText {
         return String.join("\n", lines);
     }
 
-    private static List<String> traffic(List<Traffic> groups) {
+    private static List<String> traffic(List<GroupTraffic> groups) {
         int width =
                 groups.stream().mapToInt(group -> group.name().length()).max().orElse(1);
         String row = "  %-" + width + "s  %5s  %-8s  %5s  %11s  %9s";
         List<String> lines = new ArrayList<>();
         lines.add(format(row, "group", "ranks", "backend", "calls", "bytes", "time (ms)"));
-        for (Traffic group : groups) {
+        for (GroupTraffic group : groups) {
             lines.add(format(
                     row,
                     group.name(),
@@ -51,11 +51,11 @@ final class VerdictText {
         return lines;
     }
 
-    private static List<String> turns(List<Turn> turns) {
+    private static List<String> turns(List<MultiplexerRound> turns) {
         String row = "  %12s  %14s  %8s  %11s  %10s";
         List<String> lines = new ArrayList<>();
         lines.add(format(row, "decode batch", "prefill layers", "division", "prefill SMs", "decode SMs"));
-        for (Turn turn : turns) {
+        for (MultiplexerRound turn : turns) {
             lines.add(format(
                     row,
                     turn.decodeBatch(),

@@ -10,7 +10,7 @@ import dev.muster.Plan;
 import dev.muster.Rank;
 import dev.muster.Simulation;
 import dev.muster.cli.internal.launch.Output;
-import dev.muster.cli.internal.rehearse.sharded.Site;
+import dev.muster.cli.internal.rehearse.sharded.ModelContext;
 import dev.muster.it.machine.Machine;
 import dev.muster.mapping.Axis;
 import dev.muster.memory.MemoryKind;
@@ -110,10 +110,11 @@ class TransformersTest {
     }
 
     private static Outcome generate(Rank rank, Generation generation) {
-        Site site = Guice.createInjector(new RehearsalModule(rank, MemoryKind.HOST, new Meter(), Output.NONE))
-                .getInstance(Site.class);
+        ModelContext modelContext = Guice.createInjector(
+                        new RehearsalModule(rank, MemoryKind.HOST, new TrafficMeter(), Output.NONE))
+                .getInstance(ModelContext.class);
         CheckpointRun run = new CheckpointRun(generation, rank, Output.NONE);
-        Deviation deviation = run.compare(run.generate(site));
+        Deviation deviation = run.compare(run.generate(modelContext));
         return new Outcome(run, deviation, rank.mapping().index(Axis.ATTENTION_DP, rank.worldRank()));
     }
 }

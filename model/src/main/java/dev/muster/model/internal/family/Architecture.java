@@ -13,35 +13,38 @@ import java.util.stream.Stream;
 
 /** All tensors of one model, by layer. Immutable. */
 public final class Architecture {
-    /** transformers always writes these at the top of a file; only in a nested object does it omit defaults. */
+    /** The keys that transformers always writes at the top of a file. Only in a nested object does it omit defaults. */
     private static final List<String> ALWAYS_WRITTEN =
             List.of("hidden_size", "num_hidden_layers", "num_attention_heads", "vocab_size");
 
-    /** A thousand times the largest model, and small enough for every count of bytes to fit a {@code long}. */
+    /**
+     * The most parameters: a thousand times the largest model, and few enough for every count of bytes to fit a {@code
+     * long}.
+     */
     private static final double MAX_PARAMETERS = 1e15;
 
-    private final Config config;
+    private final ModelConfig config;
     private final Family family;
-    private final Sizes sizes;
+    private final ModelSizes sizes;
     private final String prefix;
     private final boolean tied;
     private final List<DecoderLayer> layers;
-    private final List<Tensor> embedding;
-    private final List<Tensor> head;
-    private final List<Tensor> vision;
+    private final List<TensorSpec> embedding;
+    private final List<TensorSpec> head;
+    private final List<TensorSpec> vision;
     private final Optional<Experts> experts;
     private final List<Dimension> divided;
     private final long parameters;
 
-    private Architecture(Config root) {
-        Optional<Config> nested = root.section("text_config");
-        Optional<Config> visionConfig = root.section("vision_config");
+    private Architecture(ModelConfig root) {
+        Optional<ModelConfig> nested = root.section("text_config");
+        Optional<ModelConfig> visionConfig = root.section("vision_config");
         family = Family.of(nested.orElse(root));
         config = nested.orElse(root).withDefaults(family.defaults());
         if (nested.isEmpty()) {
             config.require(ALWAYS_WRITTEN);
         }
-        sizes = Sizes.read(config);
+        sizes = ModelSizes.read(config);
         layers = family.layers(config, sizes);
         experts = layers.stream()
                 .flatMap(layer -> layer.feedForward().experts().stream())
@@ -55,10 +58,10 @@ public final class Architecture {
         tied = (root.has("tie_word_embeddings") ? root : config).flag("tie_word_embeddings");
 
         Dimension vocabulary = new Dimension(Split.VOCABULARY, sizes.vocabulary(), 1);
-        embedding = new Tensors(ModelPart.EMBEDDING)
+        embedding = new TensorSpecs(ModelPart.EMBEDDING)
                 .table(prefix + "model.embed_tokens", vocabulary, sizes.hiddenSide())
                 .build();
-        Tensors last = new Tensors(ModelPart.HEAD).norm(prefix + "model.norm", sizes.hidden());
+        TensorSpecs last = new TensorSpecs(ModelPart.HEAD).norm(prefix + "model.norm", sizes.hidden());
         head = (tied
                         ? last.table(prefix + "model.embed_tokens", vocabulary, sizes.hiddenSide())
                         : last.linear(prefix + "lm_head", vocabulary, sizes.hiddenSide()))
@@ -72,7 +75,7 @@ public final class Architecture {
     }
 
     /** Describes the model of a file's top-level object. */
-    public static Architecture of(Config root) {
+    public static Architecture of(ModelConfig root) {
         try {
             return new Architecture(root);
         } catch (ArithmeticException e) {
@@ -81,7 +84,7 @@ public final class Architecture {
     }
 
     /** Returns the object that describes the language model, with its family's defaults. */
-    public Config config() {
+    public ModelConfig config() {
         return config;
     }
 
@@ -89,7 +92,7 @@ public final class Architecture {
         return family;
     }
 
-    public Sizes sizes() {
+    public ModelSizes sizes() {
         return sizes;
     }
 
@@ -103,7 +106,7 @@ public final class Architecture {
 
     /** Returns whether attention caches one compressed latent for all heads (MLA). */
     public boolean hasLatentAttention() {
-        return layers.getFirst().attention().cache() instanceof Attention.KvCache cache && cache.expandedSize() > 0;
+        return layers.getFirst().attention().cache() instanceof AttentionSpec.KvCache cache && cache.expandedSize() > 0;
     }
 
     /** Returns the number of heads in the KV cache, of which a latent is one. */
@@ -117,7 +120,7 @@ public final class Architecture {
     }
 
     /** Returns the tensors of the vision encoder, if the model has one that Muster knows. */
-    public List<Tensor> vision() {
+    public List<TensorSpec> vision() {
         return vision;
     }
 
@@ -148,8 +151,8 @@ public final class Architecture {
      * Returns the tensors outside the layers that the pp stage with these layers holds, under their full names. A stage
      * that is both first and last holds a tied embedding once, as its head.
      */
-    public List<Tensor> outerTensors(Range stage) {
-        List<Tensor> tensors = new ArrayList<>();
+    public List<TensorSpec> outerTensors(Range stage) {
+        List<TensorSpec> tensors = new ArrayList<>();
         boolean last = stage.end() == layers.size();
         if (stage.start() == 0) {
             tensors.addAll(vision);
@@ -162,7 +165,7 @@ public final class Architecture {
     }
 
     private List<Dimension> findDivided() {
-        List<Tensor> tensors = new ArrayList<>();
+        List<TensorSpec> tensors = new ArrayList<>();
         layers.forEach(layer -> tensors.addAll(layer.tensors()));
         experts.ifPresent(routed -> tensors.addAll(routed.tensors()));
         tensors.addAll(embedding);
@@ -191,7 +194,7 @@ public final class Architecture {
         return count;
     }
 
-    private static long elements(List<Tensor> tensors) {
-        return tensors.stream().mapToLong(Tensor::elements).sum();
+    private static long elements(List<TensorSpec> tensors) {
+        return tensors.stream().mapToLong(TensorSpec::elements).sum();
     }
 }

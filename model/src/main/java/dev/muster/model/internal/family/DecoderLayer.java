@@ -9,9 +9,10 @@ import java.util.stream.Stream;
  *
  * @param window the most tokens that attention sees, if it slides
  */
-public record DecoderLayer(List<Tensor> norms, Attention attention, OptionalInt window, FeedForward feedForward) {
+public record DecoderLayer(
+        List<TensorSpec> norms, AttentionSpec attention, OptionalInt window, FeedForward feedForward) {
     /** Returns the layer's tensors, but for those of its routed experts. */
-    public List<Tensor> tensors() {
+    public List<TensorSpec> tensors() {
         return Stream.of(norms, attention.tensors(), feedForward.tensors())
                 .flatMap(List::stream)
                 .toList();

@@ -16,9 +16,9 @@ public record Dimension(Split split, int units, int width) {
 
     /** Throws an {@link ArithmeticException} if the side is longer than any model's. */
     public Dimension {
-        if ((long) units * width > Config.MAX_SIZE) {
+        if ((long) units * width > ModelConfig.MAX_SIZE) {
             throw new ArithmeticException(units + " " + split.noun() + (width == 1 ? "" : " of size " + width)
-                    + " make one side of a tensor longer than " + Config.MAX_SIZE);
+                    + " make one side of a tensor longer than " + ModelConfig.MAX_SIZE);
         }
     }
 

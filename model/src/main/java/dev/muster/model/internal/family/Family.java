@@ -1,9 +1,9 @@
 package dev.muster.model.internal.family;
 
-import static dev.muster.model.internal.family.Attention.Feature.OUTPUT_GATE;
-import static dev.muster.model.internal.family.Attention.Feature.QKV_BIAS;
-import static dev.muster.model.internal.family.Attention.Feature.QK_NORM;
-import static dev.muster.model.internal.family.Attention.Feature.SINKS;
+import static dev.muster.model.internal.family.AttentionSpec.Feature.OUTPUT_GATE;
+import static dev.muster.model.internal.family.AttentionSpec.Feature.QKV_BIAS;
+import static dev.muster.model.internal.family.AttentionSpec.Feature.QK_NORM;
+import static dev.muster.model.internal.family.AttentionSpec.Feature.SINKS;
 import static java.util.stream.Collectors.joining;
 
 import java.util.Arrays;
@@ -78,7 +78,7 @@ public enum Family {
     }
 
     /** Returns the family that a configuration's {@code model_type} names. */
-    static Family of(Config config) {
+    static Family of(ModelConfig config) {
         String type = config.text("model_type");
         return Arrays.stream(values())
                 .filter(family -> family.modelType().equals(type))
@@ -105,10 +105,10 @@ public enum Family {
         return defaults;
     }
 
-    List<DecoderLayer> layers(Config config, Sizes sizes) {
-        Layers layers = new Layers(config, sizes);
+    List<DecoderLayer> layers(ModelConfig config, ModelSizes sizes) {
+        LayersBuilder layers = new LayersBuilder(config, sizes);
         boolean bias = config.flag("attention_bias");
-        Layers described = switch (this) {
+        LayersBuilder described = switch (this) {
             case LLAMA -> layers.groupedQuery(bias).dense(config.flag("mlp_bias"));
             case MISTRAL, PHI3 -> layers.groupedQuery(false).sliding(_ -> true).dense(false);
             case MIXTRAL ->
@@ -122,7 +122,8 @@ public enum Family {
                         .slidingIfUsed(from(config, "max_window_layers"))
                         .dense(false);
             case QWEN2_MOE ->
-                layers.attention(Attention.groupedQuery(sizes, config.flag("qkv_bias") ? Set.of(QKV_BIAS) : Set.of()))
+                layers.attention(AttentionSpec.groupedQuery(
+                                sizes, config.flag("qkv_bias") ? Set.of(QKV_BIAS) : Set.of()))
                         .slidingIfUsed(allButEvery(2)
                                 .and(from(config, "max_window_layers").negate()))
                         .experts(FeedForward.qwen(config, sizes, true), qwenExpertLayers(config));
@@ -133,7 +134,7 @@ public enum Family {
             case QWEN3_NEXT ->
                 layers.groupedQuery(bias, QK_NORM, OUTPUT_GATE)
                         .linear(
-                                Attention.gatedDeltaNet(config, sizes),
+                                AttentionSpec.gatedDeltaNet(config, sizes),
                                 allButEvery(config.size("full_attention_interval")))
                         .experts(FeedForward.qwen(config, sizes, true), qwenExpertLayers(config));
             case GEMMA2 ->
@@ -147,7 +148,7 @@ public enum Family {
                         .sliding(allButEvery(config.size("sliding_window_pattern")))
                         .dense(false);
             case DEEPSEEK_V2, DEEPSEEK_V3, KIMI_K2 ->
-                layers.attention(Attention.latent(config, sizes))
+                layers.attention(AttentionSpec.latent(config, sizes))
                         .experts(FeedForward.deepSeek(config, sizes), deepSeekExpertLayers(config));
             case GPT_OSS ->
                 layers.groupedQuery(bias, SINKS)
@@ -158,7 +159,7 @@ public enum Family {
     }
 
     /** Returns the layers from the one that a key gives. */
-    private static IntPredicate from(Config config, String key) {
+    private static IntPredicate from(ModelConfig config, String key) {
         int first = config.integer(key, 0, Integer.MAX_VALUE);
         return layer -> layer >= first;
     }
@@ -168,14 +169,14 @@ public enum Family {
         return layer -> (layer + 1) % period != 0;
     }
 
-    private static IntPredicate qwenExpertLayers(Config config) {
-        Set<Integer> dense = Set.copyOf(config.integers("mlp_only_layers", 0, Sizes.MAX_LAYERS));
+    private static IntPredicate qwenExpertLayers(ModelConfig config) {
+        Set<Integer> dense = Set.copyOf(config.integers("mlp_only_layers", 0, ModelSizes.MAX_LAYERS));
         return allButEvery(config.size("decoder_sparse_step"))
                 .or(dense::contains)
                 .negate();
     }
 
-    private static IntPredicate deepSeekExpertLayers(Config config) {
+    private static IntPredicate deepSeekExpertLayers(ModelConfig config) {
         int period = config.optionalSize("moe_layer_freq").orElse(1);
         return from(config, "first_k_dense_replace").and(layer -> layer % period == 0);
     }

@@ -15,8 +15,8 @@ final class VisionEncoder {
 
     private VisionEncoder() {}
 
-    static List<Tensor> gemma3(Config section, Sizes text) {
-        Config config = section.withDefaults(DEFAULTS);
+    static List<TensorSpec> gemma3(ModelConfig section, ModelSizes text) {
+        ModelConfig config = section.withDefaults(DEFAULTS);
         Dimension hidden = whole(config.size("hidden_size"));
         int headCount = config.size("num_attention_heads");
         if (hidden.size() % headCount != 0) {
@@ -29,11 +29,11 @@ final class VisionEncoder {
         int patch = config.integer("patch_size", 1, image);
         Dimension pixels = whole(Math.multiplyExact(config.size("num_channels"), patch * patch));
 
-        Tensors tensors = new Tensors(ModelPart.VISION)
+        TensorSpecs tensors = new TensorSpecs(ModelPart.VISION)
                 .table(PREFIX + "embeddings.patch_embedding", hidden, pixels)
                 .vector(PREFIX + "embeddings.patch_embedding.bias", hidden)
                 .table(PREFIX + "embeddings.position_embedding", whole((image / patch) * (image / patch)), hidden);
-        int layers = config.integer("num_hidden_layers", 1, Sizes.MAX_LAYERS);
+        int layers = config.integer("num_hidden_layers", 1, ModelSizes.MAX_LAYERS);
         for (int n = 0; n < layers; n++) {
             String layer = PREFIX + "encoder.layers." + n + ".";
             layerNorm(tensors, layer + "layer_norm1", hidden);
@@ -51,7 +51,7 @@ final class VisionEncoder {
                 .build();
     }
 
-    private static void layerNorm(Tensors tensors, String module, Dimension hidden) {
+    private static void layerNorm(TensorSpecs tensors, String module, Dimension hidden) {
         tensors.vector(module + ".weight", hidden).vector(module + ".bias", hidden);
     }
 }

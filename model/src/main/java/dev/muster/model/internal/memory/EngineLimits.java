@@ -8,7 +8,7 @@ import dev.muster.model.internal.family.Dimension;
 import dev.muster.model.internal.family.LayoutCheck;
 import dev.muster.model.internal.family.Split;
 import dev.muster.model.internal.memory.WeightFormat.Kind;
-import dev.muster.model.internal.memory.Weights.Stored;
+import dev.muster.model.internal.memory.WeightSizes.Stored;
 import dev.muster.provider.PlanException.Problem;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -57,7 +57,7 @@ public final class EngineLimits {
     private final Set<EvenSlices> rules = new LinkedHashSet<>();
 
     /** Collects an engine's rules for these weights. */
-    public EngineLimits(Weights weights, Engine engine) {
+    public EngineLimits(WeightSizes weights, Engine engine) {
         this.model = weights.architecture();
         this.engine = engine;
         boolean padsExperts = weights.formats().contains(WeightFormat.MXFP4);

@@ -4,7 +4,7 @@ import dev.muster.model.Engine;
 import dev.muster.model.Precision;
 import dev.muster.model.Rope;
 import dev.muster.model.internal.family.Architecture;
-import dev.muster.model.internal.family.Config;
+import dev.muster.model.internal.family.ModelConfig;
 
 /** What an engine allocates on each rank while it loads a model, and so reports as part of the weights. */
 public final class LoadBuffers {
@@ -15,7 +15,7 @@ public final class LoadBuffers {
 
     /** Returns the size of the tables of RoPE's sines and cosines, and of any workspace. */
     public static long bytes(Architecture model, Rope rope, int maxPositions, Precision dtype, Engine engine) {
-        Config config = model.config();
+        ModelConfig config = model.config();
         double factor = rope.parameter("factor").orElse(1);
         double original = rope.parameter("original_max_position_embeddings").orElse(maxPositions);
         double positions = switch (rope.type()) {

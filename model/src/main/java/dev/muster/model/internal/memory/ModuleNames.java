@@ -1,6 +1,6 @@
 package dev.muster.model.internal.memory;
 
-import dev.muster.model.internal.family.Config;
+import dev.muster.model.internal.family.ModelConfig;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -22,13 +22,13 @@ final class ModuleNames {
     private static final int MAX_PATTERN_LENGTH = 1000;
     private static final String REGEX = "re:";
 
-    private final Config config;
+    private final ModelConfig config;
     private final String key;
     private final Set<String> parts = new HashSet<>();
     private final List<Pattern> patterns = new ArrayList<>();
     private long steps;
 
-    ModuleNames(Config config, String key) {
+    ModuleNames(ModelConfig config, String key) {
         this.config = config;
         this.key = key;
         for (String entry : config.texts(key)) {

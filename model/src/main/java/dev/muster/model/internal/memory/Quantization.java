@@ -3,7 +3,7 @@ package dev.muster.model.internal.memory;
 import static dev.muster.model.internal.memory.WeightFormat.ALL;
 
 import dev.muster.model.ModelPart;
-import dev.muster.model.internal.family.Config;
+import dev.muster.model.internal.family.ModelConfig;
 import dev.muster.model.internal.memory.WeightFormat.Kind;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +33,7 @@ final class Quantization {
     }
 
     /** Reads the section. What Muster does not know is refused, since a guess at its size could be far off. */
-    static Quantization read(Config section) {
+    static Quantization read(ModelConfig section) {
         List<Rule> rules = switch (section.text("quant_method").toLowerCase(Locale.ROOT)) {
             case "fp8" ->
                 List.of(inLayers(
@@ -73,7 +73,7 @@ final class Quantization {
     }
 
     /** Reads AWQ or GPTQ, whose groups of a row each have a 16-bit scale and a zero point. */
-    private static Rule groupwise(Config section) {
+    private static Rule groupwise(ModelConfig section) {
         if (section.section("dynamic")
                         .filter(overrides -> !overrides.keys().isEmpty())
                         .isPresent()
@@ -91,7 +91,7 @@ final class Quantization {
                 (_, part) -> isInLayer(part) || (head && part == ModelPart.HEAD));
     }
 
-    private static List<Rule> compressedTensors(Config section) {
+    private static List<Rule> compressedTensors(ModelConfig section) {
         section.section("sparsity_config")
                 .filter(sparsity ->
                         !sparsity.optionalText("format").orElse("dense").equals("dense"))
@@ -102,12 +102,12 @@ final class Quantization {
         if (!section.has("config_groups") && section.has("kv_cache_scheme")) {
             return rules;
         }
-        Config groups = section.requiredSection("config_groups");
+        ModelConfig groups = section.requiredSection("config_groups");
         if (groups.keys().size() > MAX_GROUPS) {
             throw section.error("config_groups", "may have at most " + MAX_GROUPS + " groups");
         }
         for (String name : groups.keys()) {
-            Config group = groups.requiredSection(name);
+            ModelConfig group = groups.requiredSection(name);
             WeightFormat format = compressedFormat(group.requiredSection("weights"), group.has("input_activations"));
             // A group that names its modules goes before one for every linear layer.
             rules.addFirst(named(format, new ModuleNames(group, "targets")));
@@ -122,7 +122,7 @@ final class Quantization {
         return new Rule(format, (module, _) -> targets.includes(module));
     }
 
-    private static WeightFormat compressedFormat(Config weights, boolean quantizedInputs) {
+    private static WeightFormat compressedFormat(ModelConfig weights, boolean quantizedInputs) {
         int bits = weights.integer("num_bits", 2, 8);
         boolean floating = switch (weights.optionalText("type").orElse("int")) {
             case "float" -> true;
@@ -148,7 +148,7 @@ final class Quantization {
         };
     }
 
-    private static WeightFormat blocks(Config section, String key, Kind kind, int bits) {
+    private static WeightFormat blocks(ModelConfig section, String key, Kind kind, int bits) {
         List<Integer> block = section.integers(key, 1, 1 << 16);
         if (block.size() != 2) {
             throw section.error(key, "must be two sizes, such as [128, 128], but has " + block.size());
@@ -157,7 +157,7 @@ final class Quantization {
     }
 
     /** Returns the columns in a group, for which -1 stands for the whole row. */
-    private static int groupSize(Config section, String key) {
+    private static int groupSize(ModelConfig section, String key) {
         return section.integer(key, -1, Integer.MAX_VALUE) == -1 ? ALL : section.size(key);
     }
 }

@@ -8,7 +8,7 @@ import dev.muster.mapping.RankMap;
 import dev.muster.model.Precision;
 import dev.muster.model.Range;
 import dev.muster.model.internal.family.Architecture;
-import dev.muster.model.internal.family.Attention.KvCache;
+import dev.muster.model.internal.family.AttentionSpec.KvCache;
 import dev.muster.model.internal.family.DecoderLayer;
 import dev.muster.model.internal.family.FeedForward.Experts;
 import dev.muster.model.internal.family.Split;
@@ -47,7 +47,7 @@ public final class WorkingMemory {
     private final long passTokens;
 
     /** Estimates for a rank that holds the layers {@code stage} and decodes this many sequences at once. */
-    public WorkingMemory(Weights weights, RankMap map, int rank, Range stage, Gpu gpu, Precision dtype, int batch) {
+    public WorkingMemory(WeightSizes weights, RankMap map, int rank, Range stage, Gpu gpu, Precision dtype, int batch) {
         Architecture model = weights.architecture();
         List<DecoderLayer> layers = model.layers().subList(stage.start(), stage.end());
         // vLLM's defaults for max_num_seqs and max_num_batched_tokens, which are larger on H100 and later.

@@ -64,7 +64,7 @@ public final class TensorIndex {
     }
 
     private Map<String, StoredTensor> header(Path file) {
-        return headers.computeIfAbsent(file, Header::read);
+        return headers.computeIfAbsent(file, SafetensorsHeader::read);
     }
 
     private JsonNode weightMap() {

@@ -1,6 +1,6 @@
 package dev.muster.cli.internal.rehearse.model;
 
-/** Names a matrix of random numbers without bounds, any part of which can be computed without the rest. */
+/** The seed of an unbounded matrix of random numbers, any part of which can be computed without the rest. */
 public record Seed(long key) {
     /** The seed that all others derive from. */
     public static final Seed ROOT = new Seed(0);

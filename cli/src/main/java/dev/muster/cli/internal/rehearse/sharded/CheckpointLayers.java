@@ -24,7 +24,7 @@ final class CheckpointLayers {
 
     /** Joins a layer's gate and this rank's experts into a feed-forward layer. */
     interface ExpertLayers {
-        Layer of(int layer, SoftmaxGate gate, List<Mlp> experts);
+        ShardedLayer of(int layer, SoftmaxGate gate, List<ShardedMlp> experts);
     }
 
     CheckpointLayers(Model model, Share share, Checkpoint checkpoint) {
@@ -45,10 +45,11 @@ final class CheckpointLayers {
         return rows -> product(norm.apply(rows), head);
     }
 
-    Layer attention(int layer, Function<Heads, KvCache> caches) {
+    ShardedLayer attention(int layer, Function<AttentionHeads, KvCache> caches) {
         String prefix = prefix(layer) + "self_attn.";
-        Heads heads = new Heads(model.queryHeads(), model.kvHeads(), model.headSize(), model.slidingWindow(layer));
-        return new Attention(
+        AttentionHeads heads =
+                new AttentionHeads(model.queryHeads(), model.kvHeads(), model.headSize(), model.slidingWindow(layer));
+        return new ShardedAttention(
                         rotated(prefix + "q"),
                         rotated(prefix + "k"),
                         linear(prefix + "v_proj"),
@@ -57,32 +58,33 @@ final class CheckpointLayers {
                 .after(norm(prefix(layer) + "input_layernorm"));
     }
 
-    private Layer rotated(String name) {
+    private ShardedLayer rotated(String name) {
         UnaryOperator<Matrix> projection = linear(name + "_proj");
         UnaryOperator<Matrix> norm = has(name + "_norm") ? norm(name + "_norm") : UnaryOperator.identity();
         return (step, rows) -> rotary.apply(step, norm.apply(projection.apply(rows)));
     }
 
-    Layer feedForward(int layer, ExpertLayers expertLayers) {
-        Layer feedForward = model.hasExperts(layer) ? experts(layer, expertLayers) : mlp(prefix(layer) + "mlp.");
+    ShardedLayer feedForward(int layer, ExpertLayers expertLayers) {
+        ShardedLayer feedForward = model.hasExperts(layer) ? experts(layer, expertLayers) : mlp(prefix(layer) + "mlp.");
         return feedForward.after(norm(prefix(layer) + "post_attention_layernorm"));
     }
 
-    private Layer experts(int layer, ExpertLayers expertLayers) {
+    private ShardedLayer experts(int layer, ExpertLayers expertLayers) {
         String prefix = prefix(layer) + (has(prefix(layer) + "mlp.gate") ? "mlp." : "block_sparse_moe.");
         SoftmaxGate gate =
                 new SoftmaxGate(linear(prefix + "gate"), model.expertsPerToken(), model.normalizesExpertWeights());
-        List<Mlp> experts = IntStream.range(
+        List<ShardedMlp> experts = IntStream.range(
                         share.experts().start(), share.experts().end())
                 .mapToObj(expert -> mlp(prefix + "experts." + expert + "."))
                 .toList();
         return expertLayers.of(layer, gate, experts);
     }
 
-    private Mlp mlp(String prefix) {
+    private ShardedMlp mlp(String prefix) {
         return has(prefix + "w1")
-                ? Mlp.gated(linear(prefix + "w1"), linear(prefix + "w3"), linear(prefix + "w2"))
-                : Mlp.gated(linear(prefix + "gate_proj"), linear(prefix + "up_proj"), linear(prefix + "down_proj"));
+                ? ShardedMlp.gated(linear(prefix + "w1"), linear(prefix + "w3"), linear(prefix + "w2"))
+                : ShardedMlp.gated(
+                        linear(prefix + "gate_proj"), linear(prefix + "up_proj"), linear(prefix + "down_proj"));
     }
 
     private UnaryOperator<Matrix> norm(String name) {

@@ -18,9 +18,9 @@ import java.util.stream.Stream;
  * computed itself. Otherwise it gathers those of the others too.
  */
 final class DcpKvCache implements KvCache {
-    private final Wire wire;
+    private final MatrixCollectives collectives;
     private final Communicator dcp;
-    private final Heads heads;
+    private final AttentionHeads heads;
     private final boolean sameKvHead;
 
     /** By member, its number of query heads. */
@@ -29,12 +29,12 @@ final class DcpKvCache implements KvCache {
     /** By member, this rank's tokens of that member's KV heads. */
     private final List<KvShard> shards;
 
-    DcpKvCache(Site site, Heads heads) {
+    DcpKvCache(ModelContext modelContext, AttentionHeads heads) {
         this.heads = heads;
-        wire = site.wire();
-        dcp = site.group(Axis.ATTENTION_DCP);
-        int tp = site.size(Axis.ATTENTION_TP);
-        int firstInTp = site.index(Axis.ATTENTION_TP) - dcp.rank();
+        collectives = modelContext.collectives();
+        dcp = modelContext.group(Axis.ATTENTION_DCP);
+        int tp = modelContext.size(Axis.ATTENTION_TP);
+        int firstInTp = modelContext.index(Axis.ATTENTION_TP) - dcp.rank();
         sameKvHead = tp % (heads.kv() * dcp.size()) == 0;
         queryHeads = new int[dcp.size()];
         Arrays.setAll(
@@ -47,16 +47,16 @@ final class DcpKvCache implements KvCache {
     }
 
     @Override
-    public Matrix attend(Step step, Matrix queries, Matrix keys, Matrix values) {
+    public Matrix attend(BatchStep step, Matrix queries, Matrix keys, Matrix values) {
         store(step, keys, values);
         List<Matrix> allQueries = gather(queries);
         List<Matrix> partials = IntStream.range(0, dcp.size())
                 .mapToObj(member -> shards.get(member).attend(step, allQueries.get(member)))
                 .toList();
-        return KvShard.merge(wire.allToAll(dcp, partials), heads.size());
+        return KvShard.merge(collectives.allToAll(dcp, partials), heads.size());
     }
 
-    private void store(Step step, Matrix keys, Matrix values) {
+    private void store(BatchStep step, Matrix keys, Matrix values) {
         if (sameKvHead) {
             shards.getFirst().store(step, keys, values);
             return;
@@ -70,6 +70,6 @@ final class DcpKvCache implements KvCache {
 
     /** Returns each member's matrix. Their widths are in proportion to the members' query heads. */
     private List<Matrix> gather(Matrix own) {
-        return wire.gatherColumns(dcp, own, member -> own.columns * queryHeads[member] / queryHeads[dcp.rank()]);
+        return collectives.gatherColumns(dcp, own, member -> own.columns * queryHeads[member] / queryHeads[dcp.rank()]);
     }
 }

@@ -17,20 +17,24 @@ import java.util.function.IntFunction;
  * the rows are in attention's layout. Only the pp stage that is to run the next block has any.
  */
 final class Decoder {
-    private final Site site;
+    private final ModelContext modelContext;
     private final List<Integer> blocksOfStages;
     private final TokenLayouts layouts;
     private final Map<Axis, TokenLayout> layoutOfAxis = new HashMap<>();
-    private final Map<Integer, Block> ownBlocks = new HashMap<>();
+    private final Map<Integer, ShardedBlock> ownBlocks = new HashMap<>();
 
     /** Makes the blocks of this rank's pp stage, and forms their groups. */
-    Decoder(Site site, TokenLayouts layouts, List<Integer> blocksOfStages, IntFunction<Block> blocks) {
-        this.site = site;
+    Decoder(
+            ModelContext modelContext,
+            TokenLayouts layouts,
+            List<Integer> blocksOfStages,
+            IntFunction<ShardedBlock> blocks) {
+        this.modelContext = modelContext;
         this.layouts = layouts;
         this.blocksOfStages = blocksOfStages;
-        int stage = site.index(Axis.PP);
+        int stage = modelContext.index(Axis.PP);
         for (int index = firstBlock(stage); index < firstBlock(stage + 1); index++) {
-            Block block = blocks.apply(index);
+            ShardedBlock block = blocks.apply(index);
             ownBlocks.put(index, block);
             layoutOfAxis.computeIfAbsent(block.axis(), layouts::layout);
         }
@@ -46,45 +50,48 @@ final class Decoder {
     }
 
     /** Begins a step, in which all ranks of the pp stage take part. */
-    Step begin(List<Integer> lengths, int cached) {
-        Range shard = site.share(Axis.ATTENTION_CP, Step.newRows(lengths, cached));
-        return new Step(lengths, cached, shard, layouts.exchangeCounts(shard.size()));
+    BatchStep begin(List<Integer> lengths, int cached) {
+        Range shard = modelContext.share(Axis.ATTENTION_CP, BatchStep.newRows(lengths, cached));
+        return new BatchStep(lengths, cached, shard, layouts.exchangeCounts(shard.size()));
     }
 
     /**
      * Takes the rows through one block of the whole model. Every pp stage goes through every index, so the two stages
      * on either side of a boundary come to it together.
      */
-    Matrix run(int index, Step step, Matrix rows) {
-        int stage = site.index(Axis.PP);
+    Matrix run(int index, BatchStep step, Matrix rows) {
+        int stage = modelContext.index(Axis.PP);
         if (index == firstBlock(stage + 1)) {
-            site.wire().send(site.group(Axis.PP), rows, stage + 1);
+            modelContext.collectives().send(modelContext.group(Axis.PP), rows, stage + 1);
             return new Matrix(0, rows.columns);
         }
-        Block block = ownBlocks.get(index);
+        ShardedBlock block = ownBlocks.get(index);
         if (block == null) {
             return rows;
         }
         Matrix input = stage > 0 && index == firstBlock(stage)
-                ? site.wire().receive(site.group(Axis.PP), step.shard().size(), rows.columns, stage - 1)
+                ? modelContext
+                        .collectives()
+                        .receive(modelContext.group(Axis.PP), step.shard().size(), rows.columns, stage - 1)
                 : rows;
         return run(block, step, input);
     }
 
-    private Matrix run(Block block, Step step, Matrix rows) {
+    private Matrix run(ShardedBlock block, BatchStep step, Matrix rows) {
         TokenLayout layout = requireNonNull(layoutOfAxis.get(block.axis()));
         TokenCounts counts = step.counts();
-        int heldRows = counts.rows(block.axis(), site.rank().worldRank());
+        int heldRows = counts.rows(block.axis(), modelContext.rank().worldRank());
         Matrix mixed = partial(block.mixer(), Axis.ATTENTION_TP, step, rows);
-        Matrix held = site.wire().call(mixed, heldRows, (from, to) -> layout.fromAttention(counts, from, to));
+        Matrix held =
+                modelContext.collectives().call(mixed, heldRows, (from, to) -> layout.fromAttention(counts, from, to));
         Matrix fed = partial(block.feedForward(), block.axis(), step, held);
-        return site.wire().call(fed, rows.rows, (from, to) -> layout.toAttention(counts, from, to));
+        return modelContext.collectives().call(fed, rows.rows, (from, to) -> layout.toAttention(counts, from, to));
     }
 
     /** Runs a layer. Each row's owner alone adds the residual, so that the group's sum has it once. */
-    private Matrix partial(Layer layer, Axis axis, Step step, Matrix rows) {
+    private Matrix partial(ShardedLayer layer, Axis axis, BatchStep step, Matrix rows) {
         Matrix partial = layer.partial(step, rows);
-        partial.add(rows, step.ownedRows(axis, site.rank().worldRank()));
+        partial.add(rows, step.ownedRows(axis, modelContext.rank().worldRank()));
         return partial;
     }
 }

@@ -1,6 +1,6 @@
 package dev.muster.cli.internal.rehearse.sharded;
 
-import static dev.muster.cli.internal.rehearse.model.Architecture.STATE;
+import static dev.muster.cli.internal.rehearse.model.SeededArchitecture.STATE;
 
 import dev.muster.context.ContextParallel;
 import dev.muster.context.Recurrence;
@@ -49,7 +49,8 @@ final class DeltaScan {
     }
 
     /** Leaves only the exchange to Muster, as an engine on a GPU does. {@code alone} stands in for its kernels. */
-    void runAroundExchange(ContextParallel alone, ContextParallel cp, Wire wire, Sharding sharding) {
+    void runAroundExchange(
+            ContextParallel alone, ContextParallel cp, MatrixCollectives collectives, Sharding sharding) {
         List<Span> own = ownSpans(cp, sharding);
         Sharding local = Sharding.ofLengths(steps)
                 .packed(own.stream().mapToLong(span -> span.steps().length()).toArray());
@@ -67,11 +68,11 @@ final class DeltaScan {
                 matrices(u).withFinalState(wrap(sOffsets)),
                 vectors().withFinalState(wrap(zOffsets)));
 
-        Matrix transitions = gather(cp, wire, sharding, products, STATE);
-        Matrix sStarts = compose(cp, sharding, transitions, gather(cp, wire, sharding, sOffsets, STATE), last);
+        Matrix transitions = gather(cp, collectives, sharding, products, STATE);
+        Matrix sStarts = compose(cp, sharding, transitions, gather(cp, collectives, sharding, sOffsets, STATE), last);
         // Every W is symmetric, so z evolves as a row of S does.
         Matrix zLast = new Matrix(last.rows / STATE, STATE);
-        Matrix zStarts = compose(cp, sharding, transitions, gather(cp, wire, sharding, zOffsets, 1), zLast);
+        Matrix zStarts = compose(cp, sharding, transitions, gather(cp, collectives, sharding, zOffsets, 1), zLast);
         alone.scan(
                 local,
                 Direction.FORWARD,
@@ -79,9 +80,10 @@ final class DeltaScan {
                 vectors().withInitialState(wrap(zStarts)));
     }
 
-    private Matrix gather(ContextParallel cp, Wire wire, Sharding sharding, Matrix own, int rowsPerHead) {
+    private Matrix gather(
+            ContextParallel cp, MatrixCollectives collectives, Sharding sharding, Matrix own, int rowsPerHead) {
         int rows = heads * rowsPerHead;
-        return wire.call(
+        return collectives.call(
                 own,
                 sharding.spans().size() * rows,
                 (from, to) -> cp.gatherSummaries(sharding, (long) rows * STATE, from, to));

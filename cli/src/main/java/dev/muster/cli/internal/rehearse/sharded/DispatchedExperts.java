@@ -7,26 +7,26 @@ import dev.muster.model.Range;
 import java.util.List;
 
 /** Experts in the layout of moe tp: rows travel to them over the ep group, and their results travel back. */
-final class DispatchedExperts implements Layer {
-    private final Wire wire;
-    private final Staging weights;
+final class DispatchedExperts implements ShardedLayer {
+    private final MatrixCollectives collectives;
+    private final DeviceCopy weights;
     private final ExpertExchange exchange;
-    private final Gate gate;
-    private final List<Mlp> experts;
+    private final ExpertGate gate;
+    private final List<ShardedMlp> experts;
 
-    DispatchedExperts(Site site, ExpertExchange exchange, Gate gate, List<Mlp> experts) {
+    DispatchedExperts(ModelContext modelContext, ExpertExchange exchange, ExpertGate gate, List<ShardedMlp> experts) {
         this.exchange = exchange;
         this.gate = gate;
         this.experts = experts;
-        wire = site.wire();
-        weights = new Staging(site.device());
+        collectives = modelContext.collectives();
+        weights = new DeviceCopy(modelContext.device());
     }
 
     @Override
-    public Matrix partial(Step step, Matrix rows) {
-        Gate.Choices choices = gate.choose(step, rows);
+    public Matrix partial(BatchStep step, Matrix rows) {
+        ExpertGate.Choices choices = gate.choose(step, rows);
         Routing routing = exchange.route(choices.experts(), rows.rows);
-        Matrix input = wire.call(rows, routing.expertRows(), (from, to) -> exchange.dispatch(routing, from, to));
+        Matrix input = collectives.call(rows, routing.expertRows(), (from, to) -> exchange.dispatch(routing, from, to));
         Matrix output = new Matrix(input.rows, input.columns);
         for (int local = 0; local < experts.size(); local++) {
             int first = routing.firstExpertRow(local);
@@ -35,6 +35,6 @@ final class DispatchedExperts implements Layer {
             System.arraycopy(result, 0, output.values, first * output.columns, result.length);
         }
         Buffer factors = weights.load(Buffer.wrap(choices.weights()));
-        return wire.call(output, rows.rows, (from, to) -> exchange.combine(routing, from, factors, to));
+        return collectives.call(output, rows.rows, (from, to) -> exchange.combine(routing, from, factors, to));
     }
 }

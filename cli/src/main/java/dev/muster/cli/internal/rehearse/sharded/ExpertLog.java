@@ -26,9 +26,9 @@ public final class ExpertLog {
     }
 
     /** Returns a gate that logs its choices for the rows that a rank owns, among those of an axis's layout. */
-    Gate logging(int layer, Gate gate, Axis axis, int rank) {
+    ExpertGate logging(int layer, ExpertGate gate, Axis axis, int rank) {
         return (step, rows) -> {
-            Gate.Choices choices = gate.choose(step, rows);
+            ExpertGate.Choices choices = gate.choose(step, rows);
             Range owned = step.ownedRows(axis, rank).times(topK);
             int token = step.token(step.ownedRows(Axis.ATTENTION_TP, rank).start());
             System.arraycopy(choices.experts(), owned.start(), experts, (layer * tokens + token) * topK, owned.size());
@@ -37,16 +37,16 @@ public final class ExpertLog {
     }
 
     /** Adds up the logs of the replica's ranks, so that each has the whole. */
-    void complete(Site site) {
+    void complete(ModelContext modelContext) {
         for (Axis axis : List.of(Axis.ATTENTION_TP, Axis.ATTENTION_CP, Axis.PP)) {
-            if (experts.length > 0 && site.size(axis) > 1) {
-                site.rank().group(axis).allReduce(Buffer.wrap(experts), ReduceOp.SUM);
+            if (experts.length > 0 && modelContext.size(axis) > 1) {
+                modelContext.rank().group(axis).allReduce(Buffer.wrap(experts), ReduceOp.SUM);
             }
         }
     }
 
     /** Returns a gate for all tokens at once, which settles ties as the complete log has them. */
-    Gate replaying(int layer, SoftmaxGate gate) {
+    ExpertGate replaying(int layer, SoftmaxGate gate) {
         int[] ofLayer = Arrays.copyOfRange(experts, layer * tokens * topK, (layer + 1) * tokens * topK);
         return (_, rows) -> gate.chooseLike(rows, ofLayer);
     }

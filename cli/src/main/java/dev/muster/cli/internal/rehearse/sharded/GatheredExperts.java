@@ -8,10 +8,10 @@ import java.util.List;
  *
  * @param own the ids of this rank's experts
  */
-record GatheredExperts(Gate gate, Range own, List<Mlp> experts) implements Layer {
+record GatheredExperts(ExpertGate gate, Range own, List<ShardedMlp> experts) implements ShardedLayer {
     @Override
-    public Matrix partial(Step step, Matrix rows) {
-        Gate.Choices choices = gate.choose(step, rows);
+    public Matrix partial(BatchStep step, Matrix rows) {
+        ExpertGate.Choices choices = gate.choose(step, rows);
         Matrix sum = new Matrix(rows.rows, rows.columns);
         for (int choice = 0; choice < choices.experts().length; choice++) {
             int expert = choices.experts()[choice];

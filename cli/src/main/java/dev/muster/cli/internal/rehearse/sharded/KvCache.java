@@ -10,10 +10,10 @@ interface KvCache {
      * Stores a step's keys and values, and returns for each query the values of the tokens that it sees, weighted by the
      * softmax of their scores. All three have this rank's heads side by side in each row.
      */
-    Matrix attend(Step step, Matrix queries, Matrix keys, Matrix values);
+    Matrix attend(BatchStep step, Matrix queries, Matrix keys, Matrix values);
 
     /** Returns a cache that has all tokens on this rank, and talks to no other. */
-    static KvCache local(Heads heads) {
+    static KvCache local(AttentionHeads heads) {
         KvShard all = new KvShard(heads, 1, 0);
         return (step, queries, keys, values) -> {
             all.store(step, keys, values);
@@ -22,11 +22,14 @@ interface KvCache {
     }
 
     /** Returns a cache for the rank's mapping. Queries stay in their cp shard; keys and values are gathered from all. */
-    static KvCache sharded(Site site, Heads heads) {
-        Wire wire = site.wire();
-        Communicator cp = site.group(Axis.ATTENTION_CP);
-        KvCache cache = site.size(Axis.ATTENTION_DCP) > 1 ? new DcpKvCache(site, heads) : local(heads);
+    static KvCache sharded(ModelContext modelContext, AttentionHeads heads) {
+        MatrixCollectives collectives = modelContext.collectives();
+        Communicator cp = modelContext.group(Axis.ATTENTION_CP);
+        KvCache cache = modelContext.size(Axis.ATTENTION_DCP) > 1 ? new DcpKvCache(modelContext, heads) : local(heads);
         return (step, queries, keys, values) -> cache.attend(
-                step, queries, wire.gather(cp, keys, step.replicaRows()), wire.gather(cp, values, step.replicaRows()));
+                step,
+                queries,
+                collectives.gather(cp, keys, step.replicaRows()),
+                collectives.gather(cp, values, step.replicaRows()));
     }
 }

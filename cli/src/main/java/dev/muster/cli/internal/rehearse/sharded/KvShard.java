@@ -10,21 +10,21 @@ import java.util.List;
  * denominator. That is enough to {@linkplain #merge merge} the results of all n shards.
  */
 final class KvShard {
-    private final Heads heads;
+    private final AttentionHeads heads;
     private final int shards;
     private final int shard;
     private final List<Entry> entries = new ArrayList<>();
 
     private record Entry(int token, Matrix key, Matrix value) {}
 
-    KvShard(Heads heads, int shards, int shard) {
+    KvShard(AttentionHeads heads, int shards, int shard) {
         this.heads = heads;
         this.shards = shards;
         this.shard = shard;
     }
 
     /** Keeps this shard's part of the replica's rows, and forgets whatever the step does not count as cached. */
-    void store(Step step, Matrix keys, Matrix values) {
+    void store(BatchStep step, Matrix keys, Matrix values) {
         entries.removeIf(entry -> entry.token >= step.cached());
         for (int row = 0; row < keys.rows; row++) {
             int token = step.cached() + row;
@@ -35,7 +35,7 @@ final class KvShard {
     }
 
     /** Returns the partial attention of queries whose heads share the stored heads equally, in order. */
-    Matrix attend(Step step, Matrix queries) {
+    Matrix attend(BatchStep step, Matrix queries) {
         int size = heads.size();
         int queryHeads = queries.columns / size;
         Matrix result = new Matrix(queries.rows, queryHeads * (size + 1));
@@ -65,7 +65,7 @@ final class KvShard {
         return result;
     }
 
-    private List<Entry> visible(Step step, int token) {
+    private List<Entry> visible(BatchStep step, int token) {
         int first =
                 Math.max(step.sequenceStart(token), token + 1 - heads.window().orElse(Integer.MAX_VALUE));
         return entries.stream()

@@ -25,7 +25,7 @@ final class Rotary {
     }
 
     /** Returns the shard's rows with each head rotated by its token's position in the sequence. */
-    Matrix apply(Step step, Matrix rows) {
+    Matrix apply(BatchStep step, Matrix rows) {
         int half = frequencies.length;
         Matrix rotated = new Matrix(rows.rows, rows.columns);
         for (int row = 0; row < rows.rows; row++) {

@@ -1,7 +1,7 @@
 package dev.muster.cli.internal.rehearse.sharded;
 
-import static dev.muster.cli.internal.rehearse.model.Architecture.HIDDEN;
-import static dev.muster.cli.internal.rehearse.model.Architecture.TOP_K;
+import static dev.muster.cli.internal.rehearse.model.SeededArchitecture.HIDDEN;
+import static dev.muster.cli.internal.rehearse.model.SeededArchitecture.TOP_K;
 
 import dev.muster.cli.internal.rehearse.model.Seed;
 import dev.muster.model.Range;
@@ -12,7 +12,7 @@ import dev.muster.model.Range;
  * <p>An expert's weight grows with its lead over the best that was not chosen, from zero at a tie. So where rounding
  * makes this and the reference choose differently, their outputs differ by no more than that rounding.
  */
-final class SeededGate implements Gate {
+final class SeededGate implements ExpertGate {
     private final Matrix weights;
 
     SeededGate(Seed seed, int experts) {
@@ -20,7 +20,7 @@ final class SeededGate implements Gate {
     }
 
     @Override
-    public Choices choose(Step step, Matrix rows) {
+    public Choices choose(BatchStep step, Matrix rows) {
         return top(rows.times(weights));
     }
 

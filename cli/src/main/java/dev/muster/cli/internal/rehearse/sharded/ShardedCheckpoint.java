@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's share of a checkpoint's model, which generates one sequence greedily. Making and using it are collective. */
 public final class ShardedCheckpoint {
-    private final Site site;
+    private final ModelContext modelContext;
     private final Model model;
     private final TokenLayouts layouts;
     private final CheckpointLayers layers;
@@ -38,45 +38,53 @@ public final class ShardedCheckpoint {
     public record Prediction(int token, float[] logits) {}
 
     /** Loads this rank's weights and forms its groups, for a sequence of which it will be given this many tokens. */
-    public ShardedCheckpoint(Site site, Model model, Checkpoint checkpoint, int tokens) {
-        this.site = site;
+    public ShardedCheckpoint(ModelContext modelContext, Model model, Checkpoint checkpoint, int tokens) {
+        this.modelContext = modelContext;
         this.model = model;
-        Share share = model.share(site.rank().plan().orElseThrow(), site.rank().worldRank());
-        layouts = site.layouts(model.hiddenSize());
+        Share share = model.share(
+                modelContext.rank().plan().orElseThrow(), modelContext.rank().worldRank());
+        layouts = modelContext.layouts(model.hiddenSize());
         layers = new CheckpointLayers(model, share, checkpoint);
         expertLog = new ExpertLog(model, tokens);
-        vocabulary = ShardedVocabulary.of(site.rank().group(Axis.ATTENTION_TP), model.vocabularySize());
+        vocabulary = ShardedVocabulary.of(modelContext.rank().group(Axis.ATTENTION_TP), model.vocabularySize());
         embedding = share.layers().start() == 0 ? Optional.of(layers.embedding()) : Optional.empty();
         head = share.layers().end() == model.layerCount() ? Optional.of(layers.head()) : Optional.empty();
-        decoder = new Decoder(site, layouts, site.rank().mapping().layerCounts(model.layerCount()), this::block);
+        decoder = new Decoder(
+                modelContext, layouts, modelContext.rank().mapping().layerCounts(model.layerCount()), this::block);
     }
 
-    private Block block(int layer) {
-        return new Block(
-                layers.attention(layer, heads -> KvCache.sharded(site, heads)),
+    private ShardedBlock block(int layer) {
+        return new ShardedBlock(
+                layers.attention(layer, heads -> KvCache.sharded(modelContext, heads)),
                 model.hasExperts(layer) ? expertAxis() : Axis.DENSE_TP,
                 layers.feedForward(layer, this::experts));
     }
 
-    /** As in engines, rows are dispatched to experts when replicas share them, and else each expert picks its own. */
+    /**
+     * Returns the axis in whose layout the experts take their rows. As in engines, rows are dispatched to experts when
+     * replicas share them, and else each expert picks its own.
+     */
     private Axis expertAxis() {
-        return site.size(Axis.ATTENTION_DP) > 1 && site.size(Axis.MOE_EP) > 1 ? Axis.MOE_TP : Axis.MOE_TP_EP;
+        return modelContext.size(Axis.ATTENTION_DP) > 1 && modelContext.size(Axis.MOE_EP) > 1
+                ? Axis.MOE_TP
+                : Axis.MOE_TP_EP;
     }
 
-    private Layer experts(int layer, SoftmaxGate gate, List<Mlp> experts) {
-        Gate logging = expertLog.logging(layer, gate, expertAxis(), site.rank().worldRank());
+    private ShardedLayer experts(int layer, SoftmaxGate gate, List<ShardedMlp> experts) {
+        ExpertGate logging =
+                expertLog.logging(layer, gate, expertAxis(), modelContext.rank().worldRank());
         if (expertAxis() == Axis.MOE_TP_EP) {
-            return new GatheredExperts(logging, site.share(Axis.MOE_EP, model.expertCount()), experts);
+            return new GatheredExperts(logging, modelContext.share(Axis.MOE_EP, model.expertCount()), experts);
         }
         if (exchange == null) {
             exchange = layouts.experts(model.expertCount(), model.expertsPerToken());
         }
-        return new DispatchedExperts(site, exchange, logging, experts);
+        return new DispatchedExperts(modelContext, exchange, logging, experts);
     }
 
     /** Appends tokens to the sequence, and predicts the one after them. */
     public Prediction append(int... tokens) {
-        Step step = decoder.begin(List.of(cached + tokens.length), cached);
+        BatchStep step = decoder.begin(List.of(cached + tokens.length), cached);
         cached += tokens.length;
         Matrix rows = embed(
                 Arrays.copyOfRange(tokens, step.shard().start(), step.shard().end()));
@@ -85,8 +93,8 @@ public final class ShardedCheckpoint {
         }
         Prediction own = head.isPresent() ? predict(step, rows, head.get()) : new Prediction(0, new float[0]);
         int[] token = {own.token};
-        if (site.size(Axis.PP) > 1) {
-            site.rank().group(Axis.PP).broadcast(Buffer.wrap(token), site.size(Axis.PP) - 1);
+        if (modelContext.size(Axis.PP) > 1) {
+            modelContext.rank().group(Axis.PP).broadcast(Buffer.wrap(token), modelContext.size(Axis.PP) - 1);
         }
         return new Prediction(token[0], own.logits);
     }
@@ -98,18 +106,19 @@ public final class ShardedCheckpoint {
                 .orElseGet(() -> new Matrix(0, hidden));
     }
 
-    /** The token is chosen from sharded logits. They are gathered only to be checked. */
-    private Prediction predict(Step step, Matrix rows, UnaryOperator<Matrix> head) {
-        Matrix all = site.wire().gather(site.group(Axis.ATTENTION_CP), rows, step.replicaRows());
+    /** Predicts the next token from the sharded logits. They are gathered only to be checked. */
+    private Prediction predict(BatchStep step, Matrix rows, UnaryOperator<Matrix> head) {
+        Matrix all = modelContext.collectives().gather(modelContext.group(Axis.ATTENTION_CP), rows, step.replicaRows());
         float[] own = head.apply(all.row(all.rows - 1)).values;
-        Matrix logits = site.wire()
-                .gather(site.group(Axis.ATTENTION_TP), new Matrix(own.length, 1, own), model.vocabularySize());
+        Matrix logits = modelContext
+                .collectives()
+                .gather(modelContext.group(Axis.ATTENTION_TP), new Matrix(own.length, 1, own), model.vocabularySize());
         return new Prediction(vocabulary.greedy(own), logits.values);
     }
 
     /** Ends the sequence, and returns the experts that its tokens went to. */
     public ExpertLog finish() {
-        expertLog.complete(site);
+        expertLog.complete(modelContext);
         return expertLog;
     }
 }

@@ -1,6 +1,6 @@
 package dev.muster.cli.internal.rehearse.sharded;
 
-import dev.muster.cli.internal.rehearse.model.Batch;
+import dev.muster.cli.internal.rehearse.model.RequestBatch;
 
 /** One rank's share of a model. Making one and using it are collective; it has one pass under way at a time. */
 public interface ShardedModel {
@@ -8,11 +8,11 @@ public interface ShardedModel {
     int layers();
 
     /** Returns a batch's tokens as all ranks that run in step count them: those of their busiest replica. */
-    int tokens(Batch batch);
+    int tokens(RequestBatch batch);
 
     /** Returns a step's prefill batch. */
-    Batch prefillBatch(int step);
+    RequestBatch prefillBatch(int step);
 
     /** Takes in this rank's part of a batch. */
-    Pass start(Batch batch);
+    ForwardPass start(RequestBatch batch);
 }

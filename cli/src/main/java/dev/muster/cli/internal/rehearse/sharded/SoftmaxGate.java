@@ -13,12 +13,12 @@ import java.util.stream.IntStream;
  *
  * @param normalized whether the softmax is over the chosen experts alone, rather than over all
  */
-record SoftmaxGate(UnaryOperator<Matrix> router, int topK, boolean normalized) implements Gate {
-    /** Scores this close may be ordered either way by rounding. */
+record SoftmaxGate(UnaryOperator<Matrix> router, int topK, boolean normalized) implements ExpertGate {
+    /** The difference below which two scores count as tied, since rounding may order them either way. */
     private static final double TIE = 1e-4;
 
     @Override
-    public Choices choose(Step step, Matrix rows) {
+    public Choices choose(BatchStep step, Matrix rows) {
         Matrix scores = router.apply(rows);
         return weigh(scores, top(scores));
     }

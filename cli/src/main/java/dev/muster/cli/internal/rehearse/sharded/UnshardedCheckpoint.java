@@ -21,7 +21,7 @@ public final class UnshardedCheckpoint {
     private final Path folder;
     private final Share whole;
     private final ExpertLog expertLog;
-    private final Step step;
+    private final BatchStep step;
     private final Matrix rows;
 
     /** Embeds a sequence. */
@@ -32,7 +32,7 @@ public final class UnshardedCheckpoint {
         Plan alone = Plan.builder().worldSize(1).build();
         whole = model.share(alone, 0);
         TokenCounts counts = TokenCounts.of(alone.mapping().orElseThrow(), tokens.length);
-        step = new Step(List.of(tokens.length), 0, Range.all(tokens.length), counts);
+        step = new BatchStep(List.of(tokens.length), 0, Range.all(tokens.length), counts);
         rows = new Matrix(tokens.length, model.hiddenSize());
         withLayers(layers -> {
             LoadedTensor embedding = layers.embedding();
@@ -53,7 +53,7 @@ public final class UnshardedCheckpoint {
         });
     }
 
-    private void addResidual(Layer layer) {
+    private void addResidual(ShardedLayer layer) {
         rows.add(layer.partial(step, rows), Range.all(rows.rows));
     }
 

@@ -3,7 +3,7 @@ package dev.muster.cli.internal.rehearse.sharded;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.muster.cli.internal.rehearse.sharded.Gate.Choices;
+import dev.muster.cli.internal.rehearse.sharded.ExpertGate.Choices;
 import org.junit.jupiter.api.Test;
 
 class SeededGateTest {
