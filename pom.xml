@@ -22,6 +22,7 @@
     <module>core</module>
     <module>backend-cpu-sim</module>
     <module>model</module>
+    <module>cuda-runtime</module>
     <module>backend-jcuda</module>
     <module>backend-panama</module>
     <module>testkit</module>

@@ -22,6 +22,10 @@
       <artifactId>muster-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-cuda-runtime</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.jcuda</groupId>
       <artifactId>jcuda</artifactId>
       <version>${jcuda.version}</version>

@@ -17,6 +17,10 @@
       <groupId>dev.muster</groupId>
       <artifactId>muster-api</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-cuda-runtime</artifactId>
+    </dependency>
   </dependencies>
 
   <!-- The package internal.bindings is jextract's output, which no formatter, linter or null checker looks at. -->

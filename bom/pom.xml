@@ -46,6 +46,11 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
+        <artifactId>muster-cuda-runtime</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
         <artifactId>muster-backend-jcuda</artifactId>
         <version>${project.version}</version>
       </dependency>

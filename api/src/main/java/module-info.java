@@ -11,14 +11,12 @@ module dev.muster.api {
     exports dev.muster.rendezvous;
     exports dev.muster.scan;
     exports dev.muster.topology;
-    exports dev.muster.internal.cuda to
-            dev.muster.jcuda,
-            dev.muster.panama;
     exports dev.muster.internal.limits to
             dev.muster;
     exports dev.muster.internal.memory to
             dev.muster,
-            dev.muster.cpu;
+            dev.muster.cpu,
+            dev.muster.cuda;
     exports dev.muster.internal.signature to
             dev.muster,
             dev.muster.cpu,

@@ -1,6 +1,7 @@
 /** NCCL, CUDA memory and green contexts, and MPI. */
 module dev.muster.panama {
     requires dev.muster.api;
+    requires dev.muster.cuda;
 
     provides dev.muster.collective.CollectiveProvider with
             dev.muster.panama.internal.mpi.MpiProvider,

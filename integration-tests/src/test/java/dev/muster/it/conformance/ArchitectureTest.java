@@ -44,7 +44,7 @@ class ArchitectureTest {
     private static final DescribedPredicate<JavaClass> CORE = in("core");
     private static final DescribedPredicate<JavaClass> CLI = in("cli");
     private static final DescribedPredicate<JavaClass> OURS = resideInAPackage("dev.muster..");
-    private static final DescribedPredicate<JavaClass> CUDA_DEVICE = resideInAPackage("dev.muster.internal.cuda");
+    private static final DescribedPredicate<JavaClass> CUDA_RUNTIME = in("cuda-runtime");
     private static final DescribedPredicate<JavaClass> SIGNATURE = resideInAPackage("dev.muster.internal.signature");
 
     private static DescribedPredicate<JavaClass> in(String module) {
@@ -67,7 +67,7 @@ class ArchitectureTest {
     @Test
     void everyClassIsKnownToBeInAModule() {
         assertThat(modules())
-                .contains("api", "core", "backend-cpu-sim", "testkit", "cli")
+                .contains("api", "core", "backend-cpu-sim", "cuda-runtime", "testkit", "cli")
                 .doesNotContain("");
     }
 
@@ -96,7 +96,7 @@ class ArchitectureTest {
                 .forEach(backend -> noClasses()
                         .that(in(backend))
                         .should()
-                        .dependOnClassesThat(OURS.and(not(in(backend).or(API))))
+                        .dependOnClassesThat(OURS.and(not(in(backend).or(API).or(CUDA_RUNTIME))))
                         .check(MUSTER));
     }
 
@@ -107,8 +107,10 @@ class ArchitectureTest {
                         .that(in(module))
                         .should()
                         .dependOnClassesThat(resideInAPackage("..internal..")
-                                .and(not(
-                                        in(module).or(CUDA_DEVICE).or(SIGNATURE).or(exportedTo(module)))))
+                                .and(not(in(module)
+                                        .or(CUDA_RUNTIME)
+                                        .or(SIGNATURE)
+                                        .or(exportedTo(module)))))
                         .check(MUSTER));
     }
 
@@ -118,16 +120,26 @@ class ArchitectureTest {
                 resideInAnyPackage(
                         "dev.muster.internal.limits", "dev.muster.internal.memory", "dev.muster.internal.wording");
             case "backend-cpu-sim" -> resideInAnyPackage("dev.muster.internal.memory", "dev.muster.internal.wording");
+            case "cuda-runtime" -> resideInAPackage("dev.muster.internal.memory");
             default -> DescribedPredicate.alwaysFalse();
         };
     }
 
     @Test
-    void onlyTheGpuBackendsBuildOnTheCudaDevice() {
+    void theCudaRuntimeNamesOnlyTheApi() {
         noClasses()
-                .that(not(CUDA_DEVICE.or(in("backend-jcuda")).or(in("backend-panama"))))
+                .that(CUDA_RUNTIME)
                 .should()
-                .dependOnClassesThat(CUDA_DEVICE)
+                .dependOnClassesThat(OURS.and(not(CUDA_RUNTIME.or(API))))
+                .check(MUSTER);
+    }
+
+    @Test
+    void onlyTheGpuBackendsBuildOnTheCudaRuntime() {
+        noClasses()
+                .that(not(CUDA_RUNTIME.or(in("backend-jcuda")).or(in("backend-panama"))))
+                .should()
+                .dependOnClassesThat(CUDA_RUNTIME)
                 .check(MUSTER);
     }
 
@@ -162,7 +174,7 @@ class ArchitectureTest {
                 .doNotHaveFullyQualifiedName("dev.muster.cpu.internal.scan.VectorMatrixOperations")
                 // The primary context of a GPU is the process's: a free in it waits for the kernels of every world.
                 .and()
-                .doNotHaveFullyQualifiedName("dev.muster.internal.cuda.SharedGpu")
+                .doNotHaveFullyQualifiedName("dev.muster.cuda.internal.SharedGpu")
                 .should()
                 .callConstructorWhere(describe(
                         "a static initializer makes a collection",

@@ -3,7 +3,7 @@ package dev.muster.it.cuda;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.muster.jcuda.internal.driver.ContextResources;
+import dev.muster.jcuda.internal.driver.GreenContextQuery;
 import dev.muster.panama.internal.bindings.CUdevResource_st;
 import dev.muster.panama.internal.bindings.CUdevSmResource_st;
 import dev.muster.panama.internal.bindings.Cuda;
@@ -66,8 +66,8 @@ final class BindingClaims {
         claims.layout("CUdevSmResource_st", CUdevSmResource_st.layout());
         claims.layout("CUdevResource_st", CUdevResource_st.layout());
         claims.claim("offsetof(CUdevResource_st, sm) == " + CUdevResource_st.sm$offset());
-        claims.claim("sizeof(CUdevResource) == " + ContextResources.RESOURCE_BYTES);
-        claims.claim("offsetof(CUdevResource, sm.smCount) == " + ContextResources.SM_COUNT_OFFSET);
+        claims.claim("sizeof(CUdevResource) == " + GreenContextQuery.RESOURCE_BYTES);
+        claims.claim("offsetof(CUdevResource, sm.smCount) == " + GreenContextQuery.SM_COUNT_OFFSET);
         claims.config();
         Files.write(Path.of(file[0]), claims.lines);
     }

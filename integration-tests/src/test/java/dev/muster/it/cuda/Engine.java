@@ -29,7 +29,7 @@ import static jcuda.driver.JCudaDriver.cuStreamSynchronize;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.Rank;
-import dev.muster.jcuda.internal.driver.Driver;
+import dev.muster.jcuda.internal.driver.JCudaLoader;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
@@ -110,7 +110,7 @@ final class Engine implements AutoCloseable {
 
     /** Describes the first GPU as a plan does. */
     static Gpu firstGpu() {
-        assertThat(Driver.probe().toString()).startsWith("available");
+        assertThat(JCudaLoader.probe().toString()).startsWith("available");
         return Gpu.of(
                 attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
@@ -118,7 +118,7 @@ final class Engine implements AutoCloseable {
     }
 
     static int gpuCount() {
-        assertThat(Driver.probe().toString()).startsWith("available");
+        assertThat(JCudaLoader.probe().toString()).startsWith("available");
         int[] count = new int[1];
         check(cuDeviceGetCount(count));
         return count[0];

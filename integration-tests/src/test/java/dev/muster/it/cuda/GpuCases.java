@@ -10,7 +10,7 @@ import dev.muster.JoinOptions;
 import dev.muster.Simulation;
 import dev.muster.StreamCommunicator;
 import dev.muster.collective.Batch;
-import dev.muster.internal.cuda.Polling;
+import dev.muster.cuda.internal.GpuPolling;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
@@ -125,7 +125,7 @@ abstract class GpuCases {
             DeviceStream stream = floats.device().wrapStream(2);
             group.barrier();
 
-            stream.enqueue(() -> Polling.atMost(Duration.ofMillis(200), () -> false));
+            stream.enqueue(() -> GpuPolling.atMost(Duration.ofMillis(200), () -> false));
             stream.copy(source, values);
             group.on(stream).allReduce(values, values, SUM);
             try (ExecutorService other = Executors.newSingleThreadExecutor()) {

@@ -2,8 +2,8 @@ package dev.muster.it.cuda;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.muster.internal.cuda.Polling;
-import dev.muster.internal.cuda.SharedGpu;
+import dev.muster.cuda.internal.GpuPolling;
+import dev.muster.cuda.internal.SharedGpu;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;
@@ -94,7 +94,7 @@ final class GpuSuite {
     static void awaitTeardown() {
         for (Thread thread : Thread.getAllStackTraces().keySet()) {
             if (thread.getName().matches("muster-(cuda|nccl)-.*")) {
-                Polling.atMost(Duration.ofSeconds(30), () -> !thread.isAlive());
+                GpuPolling.atMost(Duration.ofSeconds(30), () -> !thread.isAlive());
             }
         }
     }

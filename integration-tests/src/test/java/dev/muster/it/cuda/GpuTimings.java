@@ -1,7 +1,7 @@
 package dev.muster.it.cuda;
 
 import dev.muster.RankFailedException;
-import dev.muster.internal.cuda.SharedGpu;
+import dev.muster.cuda.internal.SharedGpu;
 import dev.muster.it.cuda.Series.Variant;
 import dev.muster.provider.UnavailableException;
 import java.util.Arrays;

@@ -8,7 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.muster.JoinOptions;
 import dev.muster.Plan;
 import dev.muster.Simulation;
-import dev.muster.internal.cuda.DriverFile;
+import dev.muster.cuda.internal.CudaDriverFile;
 import dev.muster.partition.Division;
 import dev.muster.partition.Gpu;
 import dev.muster.provider.UnavailableException;
@@ -68,7 +68,7 @@ class GreenContextTest {
         JoinOptions options = JoinOptions.builder()
                 .environment(Map.of("MUSTER_CUDA_LIBRARY", empty.toString()))
                 .build();
-        assumeTrue(!DriverFile.isInstalled(), "this machine has an NVIDIA driver");
+        assumeTrue(!CudaDriverFile.isInstalled(), "this machine has an NVIDIA driver");
         Plan plan = GreenContextCases.plan(Gpu.named("h100").orElseThrow(), 1, new Division(104, 28, 1));
 
         Simulation.of(plan).with(options).run(rank -> {

@@ -10,7 +10,7 @@ import dev.muster.JoinOptions;
 import dev.muster.Simulation;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.internal.cuda.Polling;
+import dev.muster.cuda.internal.GpuPolling;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DeviceStream;
 import dev.muster.provider.UnavailableException;
@@ -195,7 +195,7 @@ class NcclStandInCases {
                 Thread forming = Thread.currentThread();
                 if (rank.worldRank() == 0) {
                     Thread.ofPlatform().daemon().start(() -> {
-                        Polling.uninterruptiblyUntil(() -> StandInCases.count("communicators") == 2);
+                        GpuPolling.uninterruptiblyUntil(() -> StandInCases.count("communicators") == 2);
                         forming.interrupt();
                     });
                 }

@@ -2,7 +2,7 @@ package dev.muster.it.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.jcuda.internal.driver.Kernel;
+import dev.muster.jcuda.internal.driver.CudaKernel;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -60,9 +60,9 @@ class PtxTest {
                 .succeeded();
 
         assertThat(report.lines().filter(line -> line.contains("spill")).map(String::strip))
-                .hasSize(Kernel.values().length)
+                .hasSize(CudaKernel.values().length)
                 .containsOnly("0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads");
-        for (Kernel kernel : Kernel.values()) {
+        for (CudaKernel kernel : CudaKernel.values()) {
             Matcher used = Pattern.compile("'" + kernel.entry() + "'.*?Used (\\d+) registers", Pattern.DOTALL)
                     .matcher(report);
             assertThat(used.find()).isTrue();
@@ -80,7 +80,7 @@ class PtxTest {
 
     @Test
     void theHostKnowsWhatEachKernelTakesAndHowManyBlocksFitAnSm() throws IOException {
-        for (Kernel kernel : Kernel.values()) {
+        for (CudaKernel kernel : CudaKernel.values()) {
             assertThat(body(kernel))
                     .contains(
                             kernel.entry() + "_param_0[" + kernel.parameterBytes() + "]",
@@ -90,20 +90,24 @@ class PtxTest {
 
     @Test
     void dataMovesInWideAccessesBetweenSystemScopeBarriers() throws IOException {
-        for (Kernel kernel :
-                List.of(Kernel.MOVE, Kernel.REDUCE, Kernel.REDUCE_BF16_8, Kernel.EXCHANGE, Kernel.LONG_EXCHANGE)) {
+        for (CudaKernel kernel : List.of(
+                CudaKernel.MOVE,
+                CudaKernel.REDUCE,
+                CudaKernel.REDUCE_BF16_8,
+                CudaKernel.EXCHANGE,
+                CudaKernel.LONG_EXCHANGE)) {
             assertThat(body(kernel))
                     .contains("ld.global.v4.u32", "st.global.v4.u32", "st.release.sys", "ld.acquire.sys", "bar.sync");
         }
-        assertThat(body(Kernel.PACKETS)).contains("st.relaxed.sys.global.v2.u64", "ld.relaxed.sys.global.v2.u64");
+        assertThat(body(CudaKernel.PACKETS)).contains("st.relaxed.sys.global.v2.u64", "ld.relaxed.sys.global.v2.u64");
     }
 
     @Test
     void releasesAreTheOnlyFencesAndHalvesAreRoundedInPairs() throws IOException {
         assertThat(Files.readAllLines(PTX))
                 .noneMatch(Pattern.compile("fence\\.|membar").asPredicate());
-        assertThat(body(Kernel.REDUCE_BF16_2)).contains("cvt.rn.bf16x2.f32");
-        assertThat(body(Kernel.REDUCE_FP16_2)).contains("cvt.rn.f16x2.f32");
+        assertThat(body(CudaKernel.REDUCE_BF16_2)).contains("cvt.rn.bf16x2.f32");
+        assertThat(body(CudaKernel.REDUCE_FP16_2)).contains("cvt.rn.f16x2.f32");
     }
 
     @Test
@@ -113,7 +117,7 @@ class PtxTest {
                         .asPredicate());
     }
 
-    private static String body(Kernel kernel) throws IOException {
+    private static String body(CudaKernel kernel) throws IOException {
         return Pattern.compile("\\.entry ")
                 .splitAsStream(Files.readString(PTX))
                 .filter(entry -> entry.startsWith(kernel.entry() + "("))

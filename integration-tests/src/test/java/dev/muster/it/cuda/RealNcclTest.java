@@ -2,7 +2,7 @@ package dev.muster.it.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.panama.internal.driver.Linkage;
+import dev.muster.panama.internal.driver.BindingCheck;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
@@ -57,7 +57,7 @@ class RealNcclTest {
         for (Class<?> bindings : BindingClaims.BINDINGS) {
             Path list =
                     Toolchain.ROOT.resolve("backend-panama/src/main/jextract/" + bindings.getSimpleName() + ".symbols");
-            assertThat(Linkage.functions(bindings))
+            assertThat(BindingCheck.functions(bindings))
                     .containsExactlyInAnyOrderElementsOf(Files.readAllLines(list).stream()
                             .filter(line -> line.startsWith("--include-function "))
                             .map(line -> line.split(" ", -1)[1])

@@ -11,8 +11,8 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.panama.internal.bindings.Cuda;
-import dev.muster.panama.internal.driver.Driver;
-import dev.muster.panama.internal.driver.Outputs;
+import dev.muster.panama.internal.driver.CudaLibrary;
+import dev.muster.panama.internal.driver.OutParameters;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
@@ -32,10 +32,11 @@ final class SmSurvey implements AutoCloseable {
         this.device = device;
         try (InputStream ptx = SmSurvey.class.getResourceAsStream("smid.ptx")) {
             MemorySegment text = arena.allocateFrom(new String(ptx.readAllBytes(), US_ASCII));
-            module = Outputs.ofPointer(found -> Driver.check("load", Cuda.cuModuleLoadData(found, text)));
+            module = OutParameters.ofPointer(found -> CudaLibrary.check("load", Cuda.cuModuleLoadData(found, text)));
         }
         MemorySegment name = arena.allocateFrom("survey_sms");
-        kernel = Outputs.ofPointer(found -> Driver.check("find", Cuda.cuModuleGetFunction(found, module, name)));
+        kernel = OutParameters.ofPointer(
+                found -> CudaLibrary.check("find", Cuda.cuModuleGetFunction(found, module, name)));
     }
 
     /** Returns the SMs that some block ran on. */
@@ -43,7 +44,7 @@ final class SmSurvey implements AutoCloseable {
         try (Buffer sms = device.allocate(DataType.INT32, blocks)) {
             MemorySegment parameters = arena.allocateFrom(ADDRESS, arena.allocateFrom(JAVA_LONG, sms.address()));
             MemorySegment on = ofAddress(stream.handle());
-            Driver.check("launch", Cuda.cuLaunchKernel(kernel, blocks, 1, 1, 32, 1, 1, 0, on, parameters, NULL));
+            CudaLibrary.check("launch", Cuda.cuLaunchKernel(kernel, blocks, 1, 1, 32, 1, 1, 0, on, parameters, NULL));
             stream.synchronize();
             int[] found = new int[blocks];
             device.copy(sms, Buffer.wrap(found));
@@ -54,7 +55,7 @@ final class SmSurvey implements AutoCloseable {
     @Override
     public void close() {
         try (arena) {
-            Driver.check("unload", Cuda.cuModuleUnload(module));
+            CudaLibrary.check("unload", Cuda.cuModuleUnload(module));
         }
     }
 }

@@ -37,7 +37,13 @@ public final class Libraries {
     /** Returns what an engine gets with core and every backend, and nothing optional. */
     public static Libraries muster() {
         return new Libraries(List.of(
-                "api/target", "core/target", "backend-[\\w-]+/target", "org/jspecify", "org/yaml", "org/jcuda"));
+                "api/target",
+                "core/target",
+                "cuda-runtime/target",
+                "backend-[\\w-]+/target",
+                "org/jspecify",
+                "org/yaml",
+                "org/jcuda"));
     }
 
     /** Adds those whose path has a directory that matches one of the patterns. */

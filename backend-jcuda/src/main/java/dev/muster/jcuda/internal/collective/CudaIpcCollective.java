@@ -8,13 +8,18 @@ import java.util.List;
 
 /** One member's end of a group. Every operation has a kernel, so nothing is composed and no call allocates memory. */
 final class CudaIpcCollective implements Collective {
-    private final Launcher launcher;
-    private final Registry registry;
-    private final Health health;
-    private final Links links;
-    private final Watch watch;
+    private final CollectiveLauncher launcher;
+    private final BufferRegistry registry;
+    private final GroupFailureMonitor health;
+    private final PeerMappings links;
+    private final CudaIpcWatchdog watch;
 
-    CudaIpcCollective(Launcher launcher, Registry registry, Health health, Links links, Watch watch) {
+    CudaIpcCollective(
+            CollectiveLauncher launcher,
+            BufferRegistry registry,
+            GroupFailureMonitor health,
+            PeerMappings links,
+            CudaIpcWatchdog watch) {
         this.launcher = launcher;
         this.registry = registry;
         this.health = health;

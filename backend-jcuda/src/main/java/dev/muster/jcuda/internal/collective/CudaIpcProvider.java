@@ -6,7 +6,7 @@ import dev.muster.collective.Collective;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.GroupContext;
 import dev.muster.jcuda.internal.device.RankGpu;
-import dev.muster.jcuda.internal.driver.Driver;
+import dev.muster.jcuda.internal.driver.JCudaLoader;
 import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
@@ -49,15 +49,15 @@ public final class CudaIpcProvider implements CollectiveProvider {
 
     @Override
     public Availability probe(Settings settings) {
-        return Driver.probe();
+        return JCudaLoader.probe();
     }
 
     @Override
     public Collective open(GroupContext group) {
-        if (group.size() > Tuning.MAX_MEMBERS) {
-            throw new UnavailableException(
-                    "the group has " + group.size() + " members, and the kernels serve at most " + Tuning.MAX_MEMBERS);
+        if (group.size() > CudaIpcTuning.MAX_MEMBERS) {
+            throw new UnavailableException("the group has " + group.size() + " members, and the kernels serve at most "
+                    + CudaIpcTuning.MAX_MEMBERS);
         }
-        return new Attachment(group, RankGpu.of(group.owner())).attach();
+        return new CudaIpcGroupSetup(group, RankGpu.of(group.owner())).attach();
     }
 }

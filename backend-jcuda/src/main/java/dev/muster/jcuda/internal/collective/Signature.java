@@ -2,7 +2,7 @@ package dev.muster.jcuda.internal.collective;
 
 import dev.muster.collective.Call;
 import dev.muster.collective.Operation;
-import dev.muster.internal.cuda.KernelCodes;
+import dev.muster.cuda.internal.KernelCodes;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.util.List;

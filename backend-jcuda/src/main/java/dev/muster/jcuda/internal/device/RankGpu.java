@@ -1,12 +1,12 @@
 package dev.muster.jcuda.internal.device;
 
-import dev.muster.internal.cuda.GpuChoice;
-import dev.muster.internal.cuda.GpuResources;
-import dev.muster.jcuda.internal.driver.Context;
-import dev.muster.jcuda.internal.driver.Driver;
+import dev.muster.cuda.internal.GpuResources;
+import dev.muster.cuda.internal.GpuSelection;
+import dev.muster.jcuda.internal.driver.JCudaContext;
 import dev.muster.jcuda.internal.driver.JCudaGpu;
-import dev.muster.jcuda.internal.driver.Kernels;
-import dev.muster.jcuda.internal.driver.MemoryCalls;
+import dev.muster.jcuda.internal.driver.JCudaLoader;
+import dev.muster.jcuda.internal.driver.JCudaMemoryDriver;
+import dev.muster.jcuda.internal.driver.KernelModule;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.Setting;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ public final class RankGpu implements AutoCloseable {
     private final GpuResources resources;
 
     private RankGpu(RankContext rank) {
-        int ordinal = GpuChoice.ordinal(rank, Driver.gpuCount());
+        int ordinal = GpuSelection.ordinal(rank, JCudaLoader.gpuCount());
         Optional<Path> kernels = rank.settings().get(KERNELS);
         resources = new GpuResources(
                 ordinal, List.of(JCudaGpu.class, kernels), () -> new JCudaGpu(ordinal, kernels.orElse(null)));
@@ -40,15 +40,15 @@ public final class RankGpu implements AutoCloseable {
         return driver.ranks().get();
     }
 
-    public Context context() {
+    public JCudaContext context() {
         return driver.context();
     }
 
-    public MemoryCalls memoryCalls() {
+    public JCudaMemoryDriver memoryCalls() {
         return driver.memory();
     }
 
-    public Kernels kernels() {
+    public KernelModule kernels() {
         return driver.kernels();
     }
 

@@ -1,34 +1,34 @@
 package dev.muster.jcuda.internal.driver;
 
-import dev.muster.internal.cuda.Fold;
-import dev.muster.internal.cuda.GpuDriver;
-import dev.muster.internal.cuda.StreamDriver;
-import dev.muster.jcuda.internal.driver.Kernels.Arguments;
+import dev.muster.cuda.internal.GpuDriver;
+import dev.muster.cuda.internal.LocalFold;
+import dev.muster.cuda.internal.StreamDriver;
+import dev.muster.jcuda.internal.driver.KernelModule.Arguments;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** One GPU's primary context with the kernels loaded, which all ranks of the process on that GPU share. */
 public final class JCudaGpu implements GpuDriver {
-    private final Context context;
-    private final Kernels kernels;
-    private final MemoryCalls memory;
-    private final StreamCalls streams;
+    private final JCudaContext context;
+    private final KernelModule kernels;
+    private final JCudaMemoryDriver memory;
+    private final JCudaStreamDriver streams;
     private final AtomicInteger ranks = new AtomicInteger();
 
     public JCudaGpu(int ordinal, @Nullable Path kernelFile) {
-        context = new Context(ordinal);
+        context = new JCudaContext(ordinal);
         try {
-            kernels = new Kernels(context, kernelFile);
+            kernels = new KernelModule(context, kernelFile);
         } catch (RuntimeException e) {
             context.close();
             throw e;
         }
-        memory = new MemoryCalls(context);
-        streams = new StreamCalls(context);
+        memory = new JCudaMemoryDriver(context);
+        streams = new JCudaStreamDriver(context);
     }
 
-    public Context context() {
+    public JCudaContext context() {
         return context;
     }
 
@@ -37,12 +37,12 @@ public final class JCudaGpu implements GpuDriver {
         return ranks;
     }
 
-    public Kernels kernels() {
+    public KernelModule kernels() {
         return kernels;
     }
 
     @Override
-    public MemoryCalls memory() {
+    public JCudaMemoryDriver memory() {
         return memory;
     }
 
@@ -57,8 +57,8 @@ public final class JCudaGpu implements GpuDriver {
     }
 
     @Override
-    public void launch(Fold fold, int blocks, long stream) {
-        Arguments arguments = Kernels.argumentsFor(Kernel.LOCAL_FOLD);
+    public void launch(LocalFold fold, int blocks, long stream) {
+        Arguments arguments = KernelModule.argumentsFor(CudaKernel.LOCAL_FOLD);
         fold.writeTo(arguments.bytes());
         kernels.launch(arguments, blocks, stream);
     }

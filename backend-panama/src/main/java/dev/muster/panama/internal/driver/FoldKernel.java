@@ -6,7 +6,7 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.internal.cuda.Fold;
+import dev.muster.cuda.internal.LocalFold;
 import dev.muster.panama.internal.bindings.Cuda;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,13 +17,13 @@ import java.nio.ByteOrder;
 
 /** The device's one kernel, loaded into a context. Safe for concurrent use. */
 final class FoldKernel implements AutoCloseable {
-    private final Context context;
+    private final PanamaContext context;
     private final MemorySegment module;
     private final MemorySegment function;
     private final int threads;
 
     /** Loads it now: at its first launch the driver would wait for kernels that are waiting for this rank. */
-    FoldKernel(Context context) {
+    FoldKernel(PanamaContext context) {
         this.context = context;
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment ptx = arena.allocateFrom(ptx());
@@ -32,7 +32,7 @@ final class FoldKernel implements AutoCloseable {
             function = ofAddress(
                     context.get("cuModuleGetFunction", found -> Cuda.cuModuleGetFunction(found, module, entry)));
         }
-        threads = Outputs.ofInt(most -> context.call(
+        threads = OutParameters.ofInt(most -> context.call(
                 "cuFuncGetAttribute",
                 () -> Cuda.cuFuncGetAttribute(most, Cuda.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK(), function)));
     }
@@ -45,9 +45,9 @@ final class FoldKernel implements AutoCloseable {
         }
     }
 
-    void launch(Fold fold, int blocks, long stream) {
+    void launch(LocalFold fold, int blocks, long stream) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment structure = arena.allocate(Fold.PARAMETER_BYTES, Long.BYTES);
+            MemorySegment structure = arena.allocate(LocalFold.PARAMETER_BYTES, Long.BYTES);
             fold.writeTo(structure.asByteBuffer().order(ByteOrder.nativeOrder()));
             MemorySegment parameters = arena.allocateFrom(ADDRESS, structure);
             context.enqueue(

@@ -1,8 +1,8 @@
 package dev.muster.panama.internal.driver;
 
-import dev.muster.internal.cuda.CudaDevice;
-import dev.muster.internal.cuda.GpuChoice;
-import dev.muster.internal.cuda.GpuResources;
+import dev.muster.cuda.internal.CudaDevice;
+import dev.muster.cuda.internal.GpuResources;
+import dev.muster.cuda.internal.GpuSelection;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceProvider;
 import dev.muster.memory.MemoryKind;
@@ -33,12 +33,12 @@ public final class PanamaDeviceProvider implements DeviceProvider {
 
     @Override
     public Availability probe(Settings settings) {
-        return Driver.probe(settings);
+        return CudaLibrary.probe(settings);
     }
 
     @Override
     public Device open(RankContext rank) {
-        int ordinal = GpuChoice.ordinal(rank, Driver.gpuCount());
+        int ordinal = GpuSelection.ordinal(rank, CudaLibrary.gpuCount());
         return new CudaDevice(rank.shared(
                 GpuResources.class, () -> new GpuResources(ordinal, PanamaGpu.class, () -> new PanamaGpu(rank))));
     }

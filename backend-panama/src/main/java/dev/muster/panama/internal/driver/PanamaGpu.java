@@ -1,9 +1,9 @@
 package dev.muster.panama.internal.driver;
 
-import dev.muster.internal.cuda.Fold;
-import dev.muster.internal.cuda.GpuDriver;
-import dev.muster.internal.cuda.MemoryDriver;
-import dev.muster.internal.cuda.StreamDriver;
+import dev.muster.cuda.internal.GpuDriver;
+import dev.muster.cuda.internal.LocalFold;
+import dev.muster.cuda.internal.MemoryDriver;
+import dev.muster.cuda.internal.StreamDriver;
 import dev.muster.panama.internal.bindings.Cuda;
 import dev.muster.provider.RankContext;
 import dev.muster.provider.UnavailableException;
@@ -12,13 +12,13 @@ import dev.muster.provider.UnavailableException;
 final class PanamaGpu implements GpuDriver {
     private static final int LEAST_MAJOR = 7;
 
-    private final Context context;
+    private final PanamaContext context;
     private final int smCount;
     private final FoldKernel kernel;
-    private final StreamCalls streams;
+    private final PanamaStreamDriver streams;
 
     PanamaGpu(RankContext rank) {
-        context = new Context(rank);
+        context = new PanamaContext(rank);
         try {
             int major = context.attribute(Cuda.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR());
             if (major < LEAST_MAJOR) {
@@ -31,12 +31,12 @@ final class PanamaGpu implements GpuDriver {
             context.close();
             throw e;
         }
-        streams = new StreamCalls(context, new HostTasks());
+        streams = new PanamaStreamDriver(context, new HostCallbacks());
     }
 
     @Override
     public MemoryDriver memory() {
-        return new MemoryCalls(context);
+        return new PanamaMemoryDriver(context);
     }
 
     @Override
@@ -50,7 +50,7 @@ final class PanamaGpu implements GpuDriver {
     }
 
     @Override
-    public void launch(Fold fold, int blocks, long stream) {
+    public void launch(LocalFold fold, int blocks, long stream) {
         kernel.launch(fold, blocks, stream);
     }
 

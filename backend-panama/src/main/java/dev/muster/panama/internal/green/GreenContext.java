@@ -4,9 +4,9 @@ import static java.lang.foreign.MemorySegment.ofAddress;
 
 import dev.muster.panama.internal.bindings.Cuda;
 import dev.muster.panama.internal.bindings.Green;
-import dev.muster.panama.internal.driver.Context;
-import dev.muster.panama.internal.driver.Driver;
-import dev.muster.panama.internal.driver.Linkage;
+import dev.muster.panama.internal.driver.BindingCheck;
+import dev.muster.panama.internal.driver.CudaLibrary;
+import dev.muster.panama.internal.driver.PanamaContext;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,11 +16,11 @@ import java.util.stream.Stream;
 final class GreenContext implements AutoCloseable {
     private static final int STREAM_CREATE_SINCE = 12050;
 
-    private final Context primary;
+    private final PanamaContext primary;
     private final MemorySegment handle;
     private final List<Long> streams = new ArrayList<>();
 
-    GreenContext(Context primary, Sms sms) {
+    GreenContext(PanamaContext primary, SmResource sms) {
         this.primary = primary;
         MemorySegment description = ofAddress(primary.get(
                 "cuDevResourceGenerateDesc", found -> Green.cuDevResourceGenerateDesc(found, sms.resource(), 1)));
@@ -33,16 +33,16 @@ final class GreenContext implements AutoCloseable {
     /** Returns the functions that are called on a driver of the version that is installed. */
     static Stream<String> functions() {
         String unused = createsStreams() ? "cuCtxFromGreenCtx" : "cuGreenCtxStreamCreate";
-        return Linkage.functions(Green.class).filter(function -> !function.equals(unused));
+        return BindingCheck.functions(Green.class).filter(function -> !function.equals(unused));
     }
 
     private static boolean createsStreams() {
-        return Driver.version() >= STREAM_CREATE_SINCE;
+        return CudaLibrary.version() >= STREAM_CREATE_SINCE;
     }
 
     /** Returns the SMs that the driver has granted. */
-    Sms sms() {
-        Sms granted = Sms.blank();
+    SmResource sms() {
+        SmResource granted = SmResource.blank();
         primary.call(
                 "cuGreenCtxGetDevResource",
                 () -> Green.cuGreenCtxGetDevResource(handle, granted.resource(), Green.CU_DEV_RESOURCE_TYPE_SM()));
@@ -59,7 +59,8 @@ final class GreenContext implements AutoCloseable {
             MemorySegment context =
                     ofAddress(primary.get("cuCtxFromGreenCtx", found -> Green.cuCtxFromGreenCtx(found, handle)));
             streams.add(primary.get(
-                    "cuStreamCreate", stream -> Context.within(context, () -> Cuda.cuStreamCreate(stream, flags))));
+                    "cuStreamCreate",
+                    stream -> PanamaContext.within(context, () -> Cuda.cuStreamCreate(stream, flags))));
         }
         return streams.getLast();
     }

@@ -1,11 +1,11 @@
 package dev.muster.panama.internal.green;
 
-import dev.muster.internal.cuda.DriverFile;
+import dev.muster.cuda.internal.CudaDriverFile;
 import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
-import dev.muster.panama.internal.driver.Context;
-import dev.muster.panama.internal.driver.Driver;
-import dev.muster.panama.internal.driver.Linkage;
+import dev.muster.panama.internal.driver.BindingCheck;
+import dev.muster.panama.internal.driver.CudaLibrary;
+import dev.muster.panama.internal.driver.PanamaContext;
 import dev.muster.partition.PartitionPlan;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.PartitionedStreamsProvider;
@@ -34,15 +34,15 @@ public final class GreenContextProvider implements PartitionedStreamsProvider {
 
     @Override
     public Availability probe(Settings settings) {
-        Availability driver = Driver.probe(settings);
+        Availability driver = CudaLibrary.probe(settings);
         if (!driver.isAvailable()) {
             return driver;
         }
-        if (Driver.version() < LEAST_VERSION) {
-            return Availability.unavailable("the driver is for " + Driver.release(), REMEDY);
+        if (CudaLibrary.version() < LEAST_VERSION) {
+            return Availability.unavailable("the driver is for " + CudaLibrary.release(), REMEDY);
         }
         try {
-            Linkage.require(Driver.load(settings), DriverFile.SONAME, GreenContext.functions());
+            BindingCheck.require(CudaLibrary.load(settings), CudaDriverFile.SONAME, GreenContext.functions());
             return driver;
         } catch (UnavailableException e) {
             return Availability.unavailable(String.valueOf(e.getMessage()), REMEDY);
@@ -51,6 +51,6 @@ public final class GreenContextProvider implements PartitionedStreamsProvider {
 
     @Override
     public PartitionedStreams open(RankContext rank, Device device, PartitionPlan plan) {
-        return new GreenPartitions(new Context(rank), device);
+        return new GreenPartitions(new PanamaContext(rank), device);
     }
 }

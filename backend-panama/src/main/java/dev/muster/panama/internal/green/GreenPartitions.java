@@ -1,9 +1,9 @@
 package dev.muster.panama.internal.green;
 
-import dev.muster.internal.cuda.Polling;
+import dev.muster.cuda.internal.GpuPolling;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
-import dev.muster.panama.internal.driver.Context;
+import dev.muster.panama.internal.driver.PanamaContext;
 import dev.muster.partition.DivisionStreams;
 import dev.muster.partition.PartitionedStreams;
 import dev.muster.provider.UnavailableException;
@@ -14,28 +14,28 @@ import java.util.stream.IntStream;
 
 /** Pairs of green contexts on one GPU. Separate splits may overlap, so both of a pair come from the same one. */
 final class GreenPartitions implements PartitionedStreams {
-    private final Context primary;
+    private final PanamaContext primary;
     private final Device device;
     private final List<GreenContext> contexts = new ArrayList<>();
     private final List<DeviceStream> streams = new ArrayList<>();
 
     /** Takes over a hold on the primary context. */
-    GreenPartitions(Context primary, Device device) {
+    GreenPartitions(PanamaContext primary, Device device) {
         this.primary = primary;
         this.device = device;
     }
 
     @Override
     public int smCount() {
-        return Sms.ofDevice(primary).count();
+        return SmResource.ofDevice(primary).count();
     }
 
     @Override
     public DivisionStreams split(int prefillSms, int decodeSms) {
-        Sms all = Sms.ofDevice(primary);
-        Sms.Split whole = splitOffPrefill(all, prefillSms);
+        SmResource all = SmResource.ofDevice(primary);
+        SmResource.Split whole = splitOffPrefill(all, prefillSms);
         // SMs that are to stay idle go first, by confining a context to what both sides need and splitting that.
-        Sms.Split split = all.split(primary, whole.part().count() + decodeSms)
+        SmResource.Split split = all.split(primary, whole.part().count() + decodeSms)
                 .map(both -> splitOffPrefill(open(both.part()).sms(), prefillSms))
                 .orElse(whole);
         GreenContext prefill = open(split.part());
@@ -47,12 +47,12 @@ final class GreenPartitions implements PartitionedStreams {
                 decode.sms().count());
     }
 
-    private Sms.Split splitOffPrefill(Sms sms, int prefillSms) {
+    private SmResource.Split splitOffPrefill(SmResource sms, int prefillSms) {
         return sms.split(primary, prefillSms).orElseThrow(() -> refusal(sms, prefillSms));
     }
 
     /** The driver has one code for a count that rounds up too far and for one that the GPU's layout rules out. */
-    private UnavailableException refusal(Sms sms, int prefillSms) {
+    private UnavailableException refusal(SmResource sms, int prefillSms) {
         List<Integer> possible = IntStream.range(1, sms.count())
                 .mapToObj(count -> sms.split(primary, count))
                 .flatMap(Optional::stream)
@@ -68,7 +68,7 @@ final class GreenPartitions implements PartitionedStreams {
                 cause + (possible.isEmpty() ? "; it allows none" : "; give prefill one of " + possible));
     }
 
-    private GreenContext open(Sms sms) {
+    private GreenContext open(SmResource sms) {
         contexts.add(new GreenContext(primary, sms));
         return contexts.getLast();
     }
@@ -82,7 +82,7 @@ final class GreenPartitions implements PartitionedStreams {
     public void close() {
         try (primary) {
             streams.forEach(DeviceStream::close);
-            Polling.uninterruptiblyUntil(() -> streams.stream().allMatch(DeviceStream::isIdle));
+            GpuPolling.uninterruptiblyUntil(() -> streams.stream().allMatch(DeviceStream::isIdle));
             contexts.reversed().forEach(GreenContext::close);
         }
     }

@@ -1,10 +1,10 @@
 package dev.muster.panama.internal.nccl;
 
-import static dev.muster.panama.internal.nccl.Arguments.at;
-import static dev.muster.panama.internal.nccl.Arguments.operand;
-import static dev.muster.panama.internal.nccl.Arguments.reduction;
-import static dev.muster.panama.internal.nccl.Arguments.stream;
-import static dev.muster.panama.internal.nccl.Arguments.type;
+import static dev.muster.panama.internal.nccl.NcclArguments.at;
+import static dev.muster.panama.internal.nccl.NcclArguments.operand;
+import static dev.muster.panama.internal.nccl.NcclArguments.reduction;
+import static dev.muster.panama.internal.nccl.NcclArguments.stream;
+import static dev.muster.panama.internal.nccl.NcclArguments.type;
 import static java.lang.foreign.MemorySegment.NULL;
 
 import dev.muster.collective.Batch;
@@ -22,13 +22,13 @@ import java.lang.foreign.MemorySegment;
  * as one group of sends and receives: that is how NCCL runs them too, from 2.28 on.
  */
 final class NcclCollective implements Collective {
-    private final Keeper keeper;
+    private final NcclWatchdog keeper;
     private final Buffer token;
     private final int self;
     private final int size;
 
     /** Takes over one element of device memory, for barriers. */
-    NcclCollective(Keeper keeper, Buffer token, int self, int size) {
+    NcclCollective(NcclWatchdog keeper, Buffer token, int self, int size) {
         this.keeper = keeper;
         this.token = token;
         this.self = self;

@@ -7,8 +7,8 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import dev.muster.panama.internal.bindings.Nccl;
 import dev.muster.panama.internal.bindings.ncclConfig_t;
 import dev.muster.panama.internal.bindings.ncclUniqueId;
-import dev.muster.panama.internal.driver.Linkage;
-import dev.muster.panama.internal.driver.Outputs;
+import dev.muster.panama.internal.driver.BindingCheck;
+import dev.muster.panama.internal.driver.OutParameters;
 import dev.muster.panama.internal.library.Library;
 import dev.muster.panama.internal.library.LibraryFinder;
 import dev.muster.provider.Availability;
@@ -48,8 +48,8 @@ public final class NcclLibrary {
     public static Availability probe(Settings settings) {
         try {
             Library library = new LibraryFinder(LIBRARY, SONAME).load(settings);
-            Linkage.require(library, SONAME, Linkage.functions(Nccl.class));
-            int version = Outputs.ofInt(found -> check("ncclGetVersion", Nccl.ncclGetVersion(found)));
+            BindingCheck.require(library, SONAME, BindingCheck.functions(Nccl.class));
+            int version = OutParameters.ofInt(found -> check("ncclGetVersion", Nccl.ncclGetVersion(found)));
             String release = "NCCL " + version / 10_000 + "." + version / 100 % 100 + "." + version % 100;
             if (version < LEAST_VERSION) {
                 throw new UnavailableException(library.location() + " is " + release);

@@ -8,7 +8,7 @@ import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
-import dev.muster.panama.internal.driver.Driver;
+import dev.muster.panama.internal.driver.CudaLibrary;
 import dev.muster.provider.Availability;
 import dev.muster.provider.Settings;
 
@@ -52,7 +52,7 @@ public final class NcclProvider implements CollectiveProvider {
     /** The library is hundreds of megabytes, and is left alone where there is no GPU. */
     @Override
     public Availability probe(Settings settings) {
-        Availability driver = Driver.probe(settings);
+        Availability driver = CudaLibrary.probe(settings);
         return driver.isAvailable() ? NcclLibrary.probe(settings) : driver;
     }
 
@@ -60,7 +60,7 @@ public final class NcclProvider implements CollectiveProvider {
     public Collective open(GroupContext group) {
         Buffer token = group.device().allocate(DataType.INT32, 1);
         try {
-            return new NcclCollective(Startup.run(group), token, group.rank(), group.size());
+            return new NcclCollective(NcclStartup.run(group), token, group.rank(), group.size());
         } catch (RuntimeException e) {
             token.close();
             throw e;
