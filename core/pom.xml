@@ -37,6 +37,11 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>com.aparapi</groupId>
+      <artifactId>aparapi</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.muster</groupId>
       <artifactId>muster-test-fixtures</artifactId>
       <version>${project.version}</version>

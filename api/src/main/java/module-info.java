@@ -17,14 +17,11 @@ module dev.muster.api {
             dev.muster,
             dev.muster.cpu,
             dev.muster.cuda;
-    exports dev.muster.internal.signature to
+    exports dev.muster.internal.backend to
             dev.muster,
             dev.muster.cpu,
             dev.muster.jcuda,
             dev.muster.panama;
-    exports dev.muster.internal.wording to
-            dev.muster,
-            dev.muster.cpu;
 
     uses dev.muster.collective.CollectiveProvider;
 }

@@ -12,6 +12,7 @@ module dev.muster {
     exports dev.muster.guice;
     exports dev.muster.layout;
 
+    uses dev.muster.collective.CollectiveAlgorithm;
     uses dev.muster.collective.CollectiveProvider;
     uses dev.muster.mapping.Mapping;
     uses dev.muster.memory.DeviceProvider;

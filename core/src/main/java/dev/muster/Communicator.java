@@ -49,6 +49,14 @@ public final class Communicator extends Operations implements AutoCloseable {
         return dispatcher.group().backend();
     }
 
+    /**
+     * Returns the name of the algorithm that ran the last call, or the backend's name if it does not say. After an enqueued
+     * call on host memory, {@link #synchronize} first.
+     */
+    public String lastAlgorithm() {
+        return dispatcher.lastAlgorithm();
+    }
+
     /** Returns what the backend can do and what it promises. */
     public Capabilities capabilities() {
         return dispatcher.group().capabilities();

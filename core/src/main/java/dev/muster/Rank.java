@@ -3,10 +3,10 @@ package dev.muster;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Interceptor.Membership;
 import dev.muster.internal.call.Dispatcher;
+import dev.muster.internal.call.FormedGroup;
 import dev.muster.internal.call.Tracer;
 import dev.muster.internal.join.FormationAttempts;
 import dev.muster.internal.join.GroupFormation;
-import dev.muster.internal.join.GroupFormation.Formed;
 import dev.muster.internal.join.GroupRequest;
 import dev.muster.internal.join.World;
 import dev.muster.internal.mapping.GridMapping;
@@ -310,14 +310,15 @@ public final class Rank implements AutoCloseable {
             if (communicator == null) {
                 GroupFormation formation = new GroupFormation(world, key.name(), key.members(), key.kind(), attempts);
                 Membership membership = new GroupRequest(world, key.name(), key.members(), key.kind());
-                Formed formed = world.interceptors().form(membership, formation::form);
-                Dispatcher dispatcher = new Dispatcher(formed.group(), formed.collective(), tracer());
+                FormedGroup formed = world.interceptors().form(membership, formation::form);
+                Dispatcher dispatcher = new Dispatcher(formed, tracer());
                 communicator = new Communicator(dispatcher, this::forget);
                 groups.computeIfPresent(key, (_, _) -> retain());
                 // A predecessor that is still being closed will no longer find itself here.
                 if (current.getAndSet(communicator) != null) {
                     release();
                 }
+                CallWarmup.startFor(world, dispatcher);
             }
             return communicator;
         }

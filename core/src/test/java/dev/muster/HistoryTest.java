@@ -3,6 +3,7 @@ package dev.muster;
 import static dev.muster.fixtures.FailureAssertions.assertFails;
 import static dev.muster.memory.ReduceOp.SUM;
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.collective.Batch;
 import dev.muster.collective.CommunicationException.Reason;
@@ -39,9 +40,8 @@ class HistoryTest {
         });
     }
 
-    /** Peers find the newest entry of a log by marks that repeat after 16 calls. */
     @ParameterizedTest
-    @ValueSource(ints = {1, 4, 15, 16, 17, 19})
+    @ValueSource(ints = {1, 4, 5, 19})
     void aPeersLastCallsAreInOrderHoweverManyItMade(int calls) {
         Simulation.of(2).run(rank -> {
             Communicator world = rank.world();
@@ -73,6 +73,22 @@ class HistoryTest {
             } else {
                 pair.receive(data, 1);
                 pair.exchange(new Batch().send(data, 0, 3, 1).send(data, 3, 4, 1));
+            }
+        });
+    }
+
+    @Test
+    void aMessageIsShownAsOneWithItsLength() {
+        Simulation.of(2).run(rank -> {
+            Communicator world = rank.world();
+            if (rank.worldRank() == 0) {
+                world.broadcastMessage(new byte[20]);
+                assertFails(world::barrier, Reason.PEER_CLOSED, 1)
+                        .hasMessageContainingAll(
+                                "rank 0, oldest first: #0 broadcastMessage(20 bytes), #1 barrier",
+                                "rank 1, oldest first: #0 receiveMessage(root 0)");
+            } else {
+                assertThat(world.receiveMessage(0)).isPresent();
             }
         });
     }

@@ -72,7 +72,11 @@ public interface Call {
     /** Throws if the communicator was aborted or this thread interrupted. A backend calls it while it waits. */
     void checkAborted();
 
-    /** Performs this call as a series of {@link Collective#exchange}s on {@code transport}, reducing in rank order. */
+    /**
+     * Performs this call as a series of {@link Collective#exchange}s on {@code transport}, by the {@link
+     * CollectiveAlgorithm} that Muster selects. Reductions keep the rank order, unless the user has named an algorithm
+     * that does not.
+     */
     void composeOn(Collective transport);
 
     /** A range of a buffer, cut into one block for each member, back to back in rank order. */

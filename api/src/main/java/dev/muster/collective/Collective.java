@@ -21,6 +21,13 @@ public interface Collective extends AutoCloseable {
     /** Runs sends and receives together. They belong to {@code call}, which may be an operation being composed. */
     void exchange(Call call, Batch batch);
 
+    /**
+     * Begins a batch without waiting, if the backend can move data while the caller computes. The next call of {@link
+     * #exchange} has the same batch, and completes it. {@link ForwardingCollective} does not pass this on, since its
+     * subclass may change the batch.
+     */
+    default void start(Call call, Batch batch) {}
+
     /** Runs {@link Operation#ALL_REDUCE}. */
     default void allReduce(Call call) {
         call.composeOn(this);

@@ -8,9 +8,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A run of elements of one type, in host or device memory.
  *
- * <p>A buffer that Muster allocates owns its memory and is the fast path, because peers can read it where it is. One
- * that wraps an engine's memory owns nothing: closing it only ends the wrapper. Slices and views share the life of the
- * buffer that they came from, and closing one of them does nothing.
+ * <p>A buffer that Muster allocates owns its memory, and on one host peers can read large parts of it without a copy.
+ * One that wraps an engine's memory owns nothing: closing it only ends the wrapper. Slices and views share the life of
+ * the buffer that they came from, and closing one of them does nothing.
  *
  * <p>The methods are safe for concurrent use; the contents are the user's to guard.
  */

@@ -24,6 +24,9 @@ public final class Setting<T> {
     /** The directory for memory that processes share: by default {@code /dev/shm}, else the temporary one. */
     public static final Setting<Path> SHARED_MEMORY_DIRECTORY = ofPath("MUSTER_SHM_DIR");
 
+    /** Whether daemon threads warm the calls up while an engine starts, so that its first ones are fast; on by default. */
+    public static final Setting<Boolean> WARMUP = ofBoolean("MUSTER_WARMUP");
+
     /** The job's secret. Where it is set, a port that Muster opens admits only those who prove that they have it. */
     public static final Setting<String> SECRET = ofString("MUSTER_SECRET");
 

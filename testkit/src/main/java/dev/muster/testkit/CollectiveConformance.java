@@ -328,9 +328,13 @@ public abstract class CollectiveConformance {
     }
 
     private JoinOptions.Builder options(int rank) {
-        JoinOptions.Builder options = JoinOptions.builder();
+        JoinOptions.Builder options = baseOptions();
         configure(options, rank);
         return options;
+    }
+
+    JoinOptions.Builder baseOptions() {
+        return JoinOptions.builder();
     }
 
     final void assumeDeclared(Property property) {

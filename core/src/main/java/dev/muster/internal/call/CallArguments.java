@@ -3,7 +3,9 @@ package dev.muster.internal.call;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.collective.Batch;
+import dev.muster.collective.Call;
 import dev.muster.collective.Operation;
+import dev.muster.internal.backend.CallSignature;
 import dev.muster.internal.memory.ByteOrderCheck;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
@@ -20,8 +22,10 @@ import org.jspecify.annotations.Nullable;
  * a refusal fails nothing. The type, and the root if there is one, are set before the buffers.
  */
 public final class CallArguments {
+    private static final int NO_MESSAGE = -1;
+
     private final GroupInfo group;
-    private final ArgumentChecks admission;
+    private final ArgumentChecks checks;
     private final ByteOrderCheck byteOrder;
     private final Map<DataType, Buffer> empty = new EnumMap<>(DataType.class);
     private final BufferRange source;
@@ -32,17 +36,22 @@ public final class CallArguments {
     private ReduceOp reduceOp = ReduceOp.SUM;
     private int root;
     private long count;
+    private long header;
+    private long signedCount;
+
+    /** The length of the message that a broadcast carries, which is 0 on its receivers, or {@link #NO_MESSAGE}. */
+    private int messageBytes = NO_MESSAGE;
 
     CallArguments(GroupInfo group, ByteOrderCheck byteOrder) {
         this.group = group;
         this.byteOrder = byteOrder;
-        admission = new ArgumentChecks(group);
+        checks = new ArgumentChecks(group);
         for (DataType each : DataType.values()) {
             empty.put(each, emptyBuffer(each));
         }
         source = new BufferRange(group.size(), emptyBuffer(type));
         destination = new BufferRange(group.size(), emptyBuffer(type));
-        transfers = new CheckedBatch(group.rank(), admission, byteOrder);
+        transfers = new CheckedBatch(group.rank(), checks, byteOrder);
     }
 
     private Buffer emptyBuffer(DataType type) {
@@ -59,6 +68,7 @@ public final class CallArguments {
         reduceOp = ReduceOp.SUM;
         root = 0;
         count = 0;
+        messageBytes = NO_MESSAGE;
         type = DataType.UINT8;
         source.unset();
         destination.unset();
@@ -79,14 +89,20 @@ public final class CallArguments {
     }
 
     public CallArguments reduceOp(ReduceOp reduceOp) {
-        admission.checkReduction(requireNonNull(reduceOp, "op"));
+        checks.checkReduction(requireNonNull(reduceOp, "op"));
         this.reduceOp = reduceOp;
         return this;
     }
 
     public CallArguments root(int root) {
-        admission.checkMember("root", root);
+        checks.checkMember("root", root);
         this.root = root;
+        return this;
+    }
+
+    /** Marks a broadcast as one that carries a message, or part of one. Only the root knows its length. */
+    CallArguments message(int bytes) {
+        messageBytes = bytes;
         return this;
     }
 
@@ -162,13 +178,13 @@ public final class CallArguments {
             throw new IllegalArgumentException(
                     operation + " needs buffers of one type, but was given " + type + " and " + buffer.type());
         }
-        admission.checkReadable(buffer);
+        checks.checkReadable(buffer);
         return buffer;
     }
 
     private Buffer writable(@Nullable Buffer buffer) {
         Buffer checked = readable(buffer);
-        admission.checkWritable(checked);
+        checks.checkWritable(checked);
         return checked;
     }
 
@@ -191,6 +207,38 @@ public final class CallArguments {
         if (source.buffer().hasReversedOrder() || destination.buffer().hasReversedOrder()) {
             checkByteOrder();
         }
+    }
+
+    /** Computes the {@link CallSignature} of the call that has these arguments. */
+    void sign(Call call) {
+        header = CallSignature.computeHeader(call, group.size());
+        signedCount = CallSignature.countOf(call, group.size());
+        if (messageBytes != NO_MESSAGE) {
+            header = CallSignature.asMessage(header);
+        }
+    }
+
+    long header() {
+        return header;
+    }
+
+    /** Returns the header by which logs show the call, which tells more of a batch or a message than peers compare. */
+    long logHeader() {
+        if (messageBytes != NO_MESSAGE) {
+            return CallSignature.logHeaderOfMessage(header, isRoot());
+        }
+        return hasRemoteTransfers() ? CallSignature.logHeaderOf(transfers.remote()) : header;
+    }
+
+    long logCount() {
+        if (messageBytes != NO_MESSAGE) {
+            return messageBytes;
+        }
+        return hasRemoteTransfers() ? transfers.remote().get(0).count() : signedCount;
+    }
+
+    private boolean hasRemoteTransfers() {
+        return operation == Operation.EXCHANGE && transfers.remote().size() > 0;
     }
 
     private void checkByteOrder() {

@@ -1,6 +1,5 @@
 package dev.muster.internal.call;
-
-import static java.util.stream.Collectors.groupingBy;
+//AUTO
 
 import dev.muster.collective.Batch;
 import dev.muster.collective.Batch.Transfer;
@@ -9,18 +8,15 @@ import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.Operation;
+import dev.muster.internal.backend.CallSignature;
 import dev.muster.internal.call.CallDescriptions.Description;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /** Compares a member's calls with its peers' by trading {@link CallDescriptions} on host memory, and throws if they differ. */
 final class CallComparison {
@@ -99,24 +95,10 @@ final class CallComparison {
         return traded;
     }
 
-    /** Blames those that differ from the most common call. */
     private void checkSame(SortedMap<Integer, Description> calls) {
-        Map<String, List<Integer>> callers = calls.entrySet().stream()
-                .collect(groupingBy(
-                        entry -> entry.getValue().text(),
-                        LinkedHashMap::new,
-                        Collectors.mapping(Map.Entry::getKey, Collectors.toList())));
-        if (callers.size() > 1) {
-            var common = Collections.max(
-                    callers.entrySet(),
-                    Comparator.comparingInt(entry -> entry.getValue().size()));
-            int witness = common.getValue().getFirst();
-            String agreed = common.getKey();
-            callers.remove(agreed);
-            var odd = callers.entrySet().iterator().next();
-            throw mismatch(
-                    callers.values().stream().flatMap(List::stream).toList(),
-                    called(witness, agreed) + ", but " + called(odd.getValue().getFirst(), odd.getKey()));
+        List<String> texts = calls.values().stream().map(Description::text).toList();
+        if (texts.stream().distinct().count() > 1) {
+            throw CallSignature.mismatch(members, texts);
         }
     }
 
@@ -168,15 +150,10 @@ final class CallComparison {
     }
 
     private String describe(Call call) {
-        String signature = new Signature().set((CallRecord) call).toString();
-        if (!call.isUneven() || call.operation() == Operation.ALL_TO_ALL) {
-            return signature;
-        }
-        Call.Blocks blocks = call.operation() == Operation.ALL_GATHER ? call.destinationBlocks() : call.sourceBlocks();
-        List<Long> counts =
-                IntStream.range(0, members.size()).mapToObj(blocks::count).toList();
-        return signature + " with counts " + CallDescriptions.abridge(counts.toString());
-    }
+        String signature = CallSignature.of(call, members.size()).toString();
+ if (!call.isUneven() || call.operation() == Operation.ALL_TO_ALL) { return signature; }
+ List<Long> counts = IntStream.range(0, members.size()).mapToObj(CallSignature.sharedBlocks(call)::count).toList();
+ return signature + " with counts " + CallDescriptions.abridge(counts.toString()); }
 
     private CommunicationException differs(int peer, String theirs, String own) {
         return mismatch(List.of(peer, self), called(peer, theirs) + ", but " + called(self, own));

@@ -1,4 +1,5 @@
 package dev.muster.internal.call;
+//AUTO
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -22,7 +23,7 @@ import java.util.zip.CRC32;
  * </pre>
  */
 final class CallDescriptions {
-    private static final int NOTE_BYTES = 160;
+    private static final int NOTE_BYTES = 192;
     private static final int NUMBER = 8;
     private static final int LENGTH = 16;
     private static final int TEXT = 17;
@@ -34,12 +35,8 @@ final class CallDescriptions {
     /** A line of text, and a number whose meaning the text's reader knows. */
     record Description(String text, long number) {}
 
-    /** Cuts a text that could fill a note, and ends it in a digest, so that different texts stay different. */
-    static String abridge(String text) {
-        return text.length() <= ABRIDGED_LENGTH
-                ? text
-                : text.substring(0, ABRIDGED_LENGTH) + "... #" + UUID.nameUUIDFromBytes(text.getBytes(UTF_8));
-    }
+    /** Cuts a text that could fill a description. */
+static String abridge(String text) { return text.length() <= ABRIDGED_LENGTH ? text : text.substring(0, ABRIDGED_LENGTH) + "..."; }
 
     /** Forgets all notes, and makes room for as many new ones. */
     void reset(int notes) {

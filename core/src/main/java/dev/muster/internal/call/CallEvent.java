@@ -1,6 +1,7 @@
 package dev.muster.internal.call;
 
 import dev.muster.collective.CommunicationException;
+import dev.muster.internal.backend.CallSignature;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Description;
@@ -65,7 +66,9 @@ final class CallEvent extends Event implements CallRecorder.Span {
             backend = where.backend();
             sequence = record.sequence();
             operation = record.operation().toString();
-            call = new Signature().set(record).toString();
+            call = new CallSignature(
+                            record.arguments().logHeader(), record.arguments().logCount())
+                    .toString();
             bytes = record.arguments().bytes();
             failure = thrown == null ? null : thrown.reason() + ": " + thrown.getMessage();
             commit();

@@ -1,9 +1,10 @@
 package dev.muster.internal.call;
 
-import dev.muster.collective.Call;
+import dev.muster.collective.Call.Blocks;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.Operation;
+import dev.muster.internal.backend.CoreCall;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.DeviceStream;
@@ -14,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A call from the moment its arguments are checked until it has run. Records are used again, so calls are free. */
-final class CallRecord implements Call {
+final class CallRecord implements CoreCall {
     private final Endpoint endpoint;
     private final CallArguments arguments;
     private final long timeoutNanos;
@@ -41,12 +42,18 @@ final class CallRecord implements Call {
         this.timed = timed;
     }
 
+    /** Checks what depends on all arguments, and computes the signature. */
+    void complete() {
+        arguments.complete();
+        arguments.sign(this);
+    }
+
     void setStream(DeviceStream stream) {
         this.stream = stream;
     }
 
     void beginSpan() {
-        CallRecorder.Span begun = CallRecorder.begin();
+        CallRecorder.Span begun = CallRecorder.begin(endpoint.group());
         if (begun != null) {
             span = begun;
         }
@@ -177,6 +184,16 @@ final class CallRecord implements Call {
 
     @Override
     public void composeOn(Collective transport) {
-        endpoint.composition().run(this, transport);
+        endpoint.compose(this, transport);
+    }
+
+    @Override
+    public long header() {
+        return arguments.header();
+    }
+
+    @Override
+    public void setAlgorithm(String name) {
+        endpoint.setAlgorithm(name);
     }
 }

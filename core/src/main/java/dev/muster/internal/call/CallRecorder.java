@@ -20,8 +20,8 @@ final class CallRecorder {
     private CallRecorder() {}
 
     /** Starts to record a call, or returns null if no recording wants it. */
-    static @Nullable Span begin() {
-        if (!INSTALLED || !FlightRecorder.isInitialized() || !CallEvent.PROBE.isEnabled()) {
+    static @Nullable Span begin(GroupInfo group) {
+        if (!INSTALLED || !FlightRecorder.isInitialized() || !group.recorded() || !CallEvent.PROBE.isEnabled()) {
             return null;
         }
         return CallEvent.start();

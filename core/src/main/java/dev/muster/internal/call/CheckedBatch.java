@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 /** A checked copy of a program's batch, split into what a backend moves and what the member sends to itself. */
 final class CheckedBatch {
     private final int self;
-    private final ArgumentChecks admission;
+    private final ArgumentChecks checks;
     private final ByteOrderCheck byteOrder;
     private final Batch single = new Batch();
     private final Batch remote = new Batch();
@@ -19,9 +19,9 @@ final class CheckedBatch {
     private long sentBytes;
     private long receivedBytes;
 
-    CheckedBatch(int self, ArgumentChecks admission, ByteOrderCheck byteOrder) {
+    CheckedBatch(int self, ArgumentChecks checks, ByteOrderCheck byteOrder) {
         this.self = self;
-        this.admission = admission;
+        this.checks = checks;
         this.byteOrder = byteOrder;
     }
 
@@ -55,8 +55,8 @@ final class CheckedBatch {
 
     private void add(Transfer transfer) {
         Buffer buffer = transfer.buffer();
-        admission.checkMember("peer", transfer.peer());
-        admission.checkReadable(buffer);
+        checks.checkMember("peer", transfer.peer());
+        checks.checkReadable(buffer);
         buffer.checkRange(transfer.offset(), transfer.count());
         byteOrder.warn(buffer);
         long bytes = transfer.count() * buffer.type().bytes();
@@ -64,7 +64,7 @@ final class CheckedBatch {
             sentBytes += bytes;
             (transfer.peer() == self ? ownSends : remote).add(transfer);
         } else {
-            admission.checkWritable(buffer);
+            checks.checkWritable(buffer);
             receivedBytes += bytes;
             (transfer.peer() == self ? ownReceives : remote).add(transfer);
         }

@@ -17,22 +17,22 @@ import org.jspecify.annotations.Nullable;
  * on host memory: that neither waits for the engine's stream nor ends up in a graph.
  */
 public final class CheckedCollective extends ForwardingCollective {
-    private final @Nullable Collective escort;
+    private final @Nullable Collective sideChannel;
     private final CallComparison comparison;
 
     /** Wraps a backend, and takes over its escort if it needs one. */
-    public CheckedCollective(GroupInfo group, Collective backend, @Nullable Collective escort) {
+    public CheckedCollective(GroupInfo group, Collective backend, @Nullable Collective sideChannel) {
         super(backend);
-        this.escort = escort;
-        comparison = new CallComparison(group, escort == null ? backend : escort);
+        this.sideChannel = sideChannel;
+        comparison = new CallComparison(group, sideChannel == null ? backend : sideChannel);
     }
 
     @Override
     public void exchange(Call call, Batch batch) {
-        if (escort != null) {
+        if (sideChannel != null) {
             super.exchange(call, batch);
         }
-        comparison.compare(call, batch, escort == null);
+        comparison.compare(call, batch, sideChannel == null);
     }
 
     @Override
@@ -97,13 +97,13 @@ public final class CheckedCollective extends ForwardingCollective {
 
     @Override
     public void check() {
-        if (escort != null) {
-            escort.check();
+        if (sideChannel != null) {
+            sideChannel.check();
         }
         super.check();
     }
 
-    /** The backend's account would be mostly of notes. */
+    /** The backend's own account would mostly show the descriptions that this class sends. */
     @Override
     public List<String> recentCalls(int member) {
         return List.of();
@@ -112,8 +112,8 @@ public final class CheckedCollective extends ForwardingCollective {
     @Override
     public void abort(CommunicationException cause) {
         try {
-            if (escort != null) {
-                escort.abort(cause);
+            if (sideChannel != null) {
+                sideChannel.abort(cause);
             }
         } finally {
             super.abort(cause);
@@ -122,7 +122,7 @@ public final class CheckedCollective extends ForwardingCollective {
 
     @Override
     public void close() {
-        try (escort) {
+        try (sideChannel) {
             super.close();
         }
     }

@@ -1,6 +1,5 @@
 package dev.muster.internal.call;
 
-import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.Operation;
@@ -34,10 +33,21 @@ public final class Dispatcher {
     private final AtomicBoolean closed = new AtomicBoolean();
     private long sequence;
 
-    public Dispatcher(GroupInfo group, Collective collective, @Nullable Tracer tracer) {
-        endpoint = new Endpoint(group, collective, tracer);
-        sequencer =
-                group.device().kind() == MemoryKind.HOST ? new HostSequencer(endpoint) : new DeviceSequencer(endpoint);
+    public Dispatcher(FormedGroup group, @Nullable Tracer tracer) {
+        endpoint = new Endpoint(group, tracer);
+        sequencer = group().device().kind() == MemoryKind.HOST
+                ? new HostSequencer(endpoint)
+                : new DeviceSequencer(endpoint);
+    }
+
+    /** Returns the number of collective calls so far. On another thread than the caller's it may be out of date. */
+    public long calls() {
+        return sequence;
+    }
+
+    /** Returns the name of the algorithm that ran the last call. */
+    public String lastAlgorithm() {
+        return endpoint.lastAlgorithm();
     }
 
     public GroupInfo group() {
@@ -147,7 +157,7 @@ public final class Dispatcher {
 
         private void submit(@Nullable DeviceStream stream, boolean timed) {
             CallRecord call = sequencer.next();
-            call.arguments().complete();
+            call.complete();
             call.issue(sequence, timed);
             boolean counted = call.operation() != Operation.EXCHANGE;
             try {

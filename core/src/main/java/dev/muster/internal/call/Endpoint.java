@@ -3,7 +3,7 @@ package dev.muster.internal.call;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.internal.compose.Composition;
+import dev.muster.internal.algorithm.AlgorithmRunner;
 import dev.muster.internal.memory.ArenaInterrupts;
 import dev.muster.internal.memory.ByteOrderCheck;
 import java.lang.System.Logger.Level;
@@ -17,9 +17,9 @@ final class Endpoint {
 
     private final GroupInfo group;
     private final Collective collective;
-    private final Composition composition;
+    private final AlgorithmRunner algorithms;
     private final @Nullable Tracer tracer;
-    private final CallHistory history = new CallHistory();
+    private final CallLog log;
     private final ByteOrderCheck byteOrder = new ByteOrderCheck();
 
     /** Made in advance, for a failure that leaves no heap or stack to describe it with. */
@@ -35,10 +35,16 @@ final class Endpoint {
 
     private boolean closed;
 
-    Endpoint(GroupInfo group, Collective collective, @Nullable Tracer tracer) {
-        this.group = group;
-        this.collective = collective;
-        this.composition = new Composition(group.rank(), group.size(), group.device());
+    /** The algorithm of the last call, if {@code algorithmIsNamed}; a backend's own operation need not give a name. */
+    private String algorithm = "";
+
+    private boolean algorithmIsNamed;
+
+    Endpoint(FormedGroup formed, @Nullable Tracer tracer) {
+        group = formed.info();
+        collective = formed.collective();
+        algorithms = formed.algorithms();
+        log = formed.log();
         this.tracer = tracer;
         exhaustion = ownFault(Reason.BACKEND, "ran out of heap or stack during a call");
     }
@@ -47,8 +53,20 @@ final class Endpoint {
         return group;
     }
 
-    Composition composition() {
-        return composition;
+    void compose(CallRecord call, Collective transport) {
+        setAlgorithm(algorithms.run(call, transport));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Only to skip the collector's barrier when nothing changes.
+    void setAlgorithm(String name) {
+        algorithmIsNamed = true;
+        if (algorithm != name) {
+            algorithm = name;
+        }
+    }
+
+    String lastAlgorithm() {
+        return algorithmIsNamed ? algorithm : group.backend();
     }
 
     ByteOrderCheck byteOrder() {
@@ -58,7 +76,8 @@ final class Endpoint {
     /** Gives a call to the backend. Whatever escapes from it fails the communicator, since peers are mid-call. */
     void execute(CallRecord call) {
         throwIfFailed();
-        history.add(call);
+        algorithmIsNamed = false;
+        log.add(call.sequence(), call.arguments().logHeader(), call.arguments().logCount());
         call.beginSpan();
         try {
             dispatch(call);
@@ -180,9 +199,13 @@ final class Endpoint {
         return culprits.stream()
                 .filter(rank -> rank != group.worldRank() && group.members().contains(rank))
                 .limit(MOST_PEERS_SHOWN)
-                .map(rank -> CallHistory.describe(
-                        rank, collective.recentCalls(group.members().indexOf(rank))))
+                .map(rank -> CallLog.line(rank, callsOf(group.members().indexOf(rank))))
                 .collect(Collectors.joining());
+    }
+
+    private List<String> callsOf(int member) {
+        List<String> logged = log.callsOf(member);
+        return logged.isEmpty() ? collective.recentCalls(member) : logged;
     }
 
     /** Describes a failure that started on this member, in words that peers can repeat. */
@@ -208,15 +231,15 @@ final class Endpoint {
 
     /** Each throw gets an exception of its own, with the stack of the thread that it reaches. */
     private CommunicationException report(CommunicationException cause) {
-        String message = group + ": " + cause.getMessage() + CallHistory.describe(group.worldRank(), history.calls())
-                + callsOfPeers;
+        String message =
+                group + ": " + cause.getMessage() + CallLog.line(group.worldRank(), log.ownCalls()) + callsOfPeers;
         return new CommunicationException(cause.reason(), cause.ranks(), message, cause.getCause());
     }
 
     void close() {
         synchronized (lifecycle) {
             closed = true;
-            try (composition) {
+            try (algorithms) {
                 collective.close();
             } catch (RuntimeException e) {
                 System.getLogger("dev.muster").log(Level.WARNING, "Closing " + group + " failed", e);

@@ -20,13 +20,13 @@ public final class MessageBroadcast {
     private static final int ENCLOSED_BYTES = ENVELOPE_BYTES - Integer.BYTES;
 
     private final Dispatcher dispatcher;
-    private final ArgumentChecks admission;
+    private final ArgumentChecks checks;
     private final ByteBuffer envelope = ByteBuffer.allocate(ENVELOPE_BYTES);
     private final Buffer envelopeBuffer = Buffer.wrap(envelope, DataType.UINT8);
 
     public MessageBroadcast(Dispatcher dispatcher) {
         this.dispatcher = dispatcher;
-        admission = new ArgumentChecks(dispatcher.group());
+        checks = new ArgumentChecks(dispatcher.group());
     }
 
     public void send(byte[] message) {
@@ -34,7 +34,7 @@ public final class MessageBroadcast {
         int root = dispatcher.group().rank();
         try (Permit turn = dispatcher.enter()) {
             envelope.putInt(0, message.length).put(Integer.BYTES, message, 0, enclosed(message));
-            broadcast(turn, envelopeBuffer, 0, root);
+            broadcast(turn, envelopeBuffer, 0, root, message.length);
             try {
                 broadcastRest(turn, message, root);
             } catch (RuntimeException | Error e) {
@@ -47,13 +47,13 @@ public final class MessageBroadcast {
     public Optional<byte[]> receive(int root) {
         checkOnHost();
         GroupInfo group = dispatcher.group();
-        admission.checkMember("root", root);
+        checks.checkMember("root", root);
         if (root == group.rank()) {
             throw new IllegalArgumentException("rank " + root + " is the root, which calls broadcastMessage");
         }
         try (Permit turn = dispatcher.enter()) {
             try {
-                broadcast(turn, envelopeBuffer, 0, root);
+                broadcast(turn, envelopeBuffer, 0, root, 0);
             } catch (CommunicationException e) {
                 if (e.reason() == Reason.PEER_CLOSED
                         && e.ranks().contains(group.members().get(root))) {
@@ -87,14 +87,20 @@ public final class MessageBroadcast {
 
     private static void broadcastRest(Permit turn, byte[] message, int root) {
         if (message.length > ENCLOSED_BYTES) {
-            broadcast(turn, Buffer.wrap(MemorySegment.ofArray(message), DataType.UINT8), ENCLOSED_BYTES, root);
+            broadcast(
+                    turn,
+                    Buffer.wrap(MemorySegment.ofArray(message), DataType.UINT8),
+                    ENCLOSED_BYTES,
+                    root,
+                    message.length);
         }
     }
 
-    private static void broadcast(Permit turn, Buffer buffer, long offset, int root) {
+    private static void broadcast(Permit turn, Buffer buffer, long offset, int root, int messageBytes) {
         CallArguments arguments = turn.describe(Operation.BROADCAST)
                 .typeOf(buffer)
                 .root(root)
+                .message(messageBytes)
                 .count(buffer.count() - offset)
                 .destination(buffer, offset);
         if (arguments.isRoot()) {

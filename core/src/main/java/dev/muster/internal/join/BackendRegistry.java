@@ -1,6 +1,7 @@
 package dev.muster.internal.join;
 
 import dev.muster.collective.CollectiveProvider;
+import dev.muster.internal.backend.BackendTraits;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.Setting;
@@ -11,6 +12,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The backends that one rank has, and those that it was asked by name to use. */
 final class BackendRegistry {
@@ -21,10 +23,41 @@ final class BackendRegistry {
     private final List<CollectiveProvider> providers;
     private final Map<MemoryKind, CollectiveProvider> requested = new EnumMap<>(MemoryKind.class);
 
+    private final Settings settings;
+    private @Nullable String hostId;
+
     BackendRegistry(List<MusterProvider> given, List<String> names, Settings settings) {
+        this.settings = settings;
         providers = ProviderLoader.of(CollectiveProvider.class, given);
         List<String> wanted = names.isEmpty() ? fromEnvironment(settings) : names;
         wanted.stream().map(this::named).forEach(provider -> requested.put(provider.kind(), provider));
+    }
+
+    List<CollectiveProvider> all() {
+        return providers;
+    }
+
+    /** Returns the id of the memory that this rank can share with the others on its host, or else an empty text. */
+    synchronized String hostId() {
+        if (hostId == null) {
+            hostId = providers.stream()
+                    .flatMap(provider -> hostIdOf(provider).stream())
+                    .findFirst()
+                    .orElse("");
+        }
+        return hostId;
+    }
+
+    /** Returns the backend that gave the {@link #hostId}. */
+    CollectiveProvider sharedMemoryBackend() {
+        return providers.stream()
+                .filter(provider -> hostIdOf(provider).isPresent())
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private Optional<String> hostIdOf(CollectiveProvider provider) {
+        return provider instanceof BackendTraits traits ? traits.hostId(settings) : Optional.empty();
     }
 
     private static List<String> fromEnvironment(Settings settings) {

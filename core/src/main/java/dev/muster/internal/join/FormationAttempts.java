@@ -10,14 +10,14 @@ import org.jspecify.annotations.Nullable;
  * that has closed. Not safe for concurrent use.
  */
 public final class FormationAttempts {
-    private final List<StoreExchange> meetings = new ArrayList<>();
+    private final List<StoreExchange> exchanges = new ArrayList<>();
     private int count;
     private boolean keysStay;
-    private @Nullable FormationAttempts ofEscort;
+    private @Nullable FormationAttempts ofSideChannel;
 
     /** Returns whether this is as good as a new instance. */
     public boolean isBlank() {
-        return count == 0 && (ofEscort == null || ofEscort.isBlank());
+        return count == 0 && (ofSideChannel == null || ofSideChannel.isBlank());
     }
 
     /** Returns the number of a new attempt. */
@@ -26,21 +26,21 @@ public final class FormationAttempts {
     }
 
     /** Notes a meeting whose keys the next success removes, unless it is that success and removes its own. */
-    void add(StoreExchange meeting) {
-        meetings.add(meeting);
+    void add(StoreExchange exchange) {
+        exchanges.add(exchange);
     }
 
     /** Removes the keys of the meetings before one that all members have reached, and returns whether all are gone. */
     boolean removeKeysBefore(StoreExchange current) {
         boolean gone = !keysStay;
-        for (StoreExchange meeting : meetings.subList(0, meetings.indexOf(current))) {
-            gone &= current.removeKeysOf(meeting);
+        for (StoreExchange exchange : exchanges.subList(0, exchanges.indexOf(current))) {
+            gone &= current.removeKeysOf(exchange);
         }
         return gone;
     }
 
     void succeeded(boolean keysAreGone) {
-        meetings.clear();
+        exchanges.clear();
         keysStay = !keysAreGone;
         if (keysAreGone) {
             count = 0;
@@ -48,10 +48,10 @@ public final class FormationAttempts {
     }
 
     /** Returns the attempts of the group on host memory through which this group's calls are checked. */
-    FormationAttempts ofEscort() {
-        if (ofEscort == null) {
-            ofEscort = new FormationAttempts();
+    FormationAttempts ofSideChannel() {
+        if (ofSideChannel == null) {
+            ofSideChannel = new FormationAttempts();
         }
-        return ofEscort;
+        return ofSideChannel;
     }
 }

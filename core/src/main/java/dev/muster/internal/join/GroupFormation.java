@@ -2,26 +2,25 @@ package dev.muster.internal.join;
 
 import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.Collective;
+import dev.muster.collective.CollectiveAlgorithm;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
-import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.collective.GroupContext;
+import dev.muster.internal.algorithm.AlgorithmRunner;
+import dev.muster.internal.algorithm.AlgorithmSelector;
+import dev.muster.internal.algorithm.NamedAlgorithmCollective;
+import dev.muster.internal.algorithm.SoloCollective;
+import dev.muster.internal.backend.BackendTraits;
 import dev.muster.internal.call.CheckedCollective;
+import dev.muster.internal.call.FormedGroup;
 import dev.muster.internal.call.GroupInfo;
-import dev.muster.internal.compose.SoloCollective;
-import dev.muster.memory.Device;
 import dev.muster.memory.MemoryKind;
-import dev.muster.provider.Availability;
 import dev.muster.provider.MusterException;
-import dev.muster.provider.RankContext;
 import dev.muster.provider.Setting;
 import dev.muster.provider.UnavailableException;
 import java.lang.System.Logger.Level;
-import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,29 +38,6 @@ public final class GroupFormation {
     private final FormationAttempts attempts;
     private final String activity;
 
-    /** A group and this member's end of its backend. */
-    public record Formed(GroupInfo group, Collective collective) {}
-
-    /**
-     * What a member brings to the comparison.
-     *
-     * @param place from the first member alone: a name under which the backends meet, which is never used again
-     * @param requested the backend that the member asks for, or nothing
-     */
-    private record Offer(String place, boolean checked, String requested, List<String> backends) {
-        byte[] encode() {
-            return StoreEncoding.lines(
-                    Stream.concat(Stream.of(place, String.valueOf(checked), requested), backends.stream())
-                            .toList());
-        }
-
-        static Offer decode(byte[] value) {
-            List<String> lines = StoreEncoding.lines(value);
-            return new Offer(
-                    lines.getFirst(), Boolean.parseBoolean(lines.get(1)), lines.get(2), lines.subList(3, lines.size()));
-        }
-    }
-
     /** Prepares one more of the attempts at a group; they are made one at a time. */
     public GroupFormation(
             World world, String name, List<Integer> members, MemoryKind kind, FormationAttempts attempts) {
@@ -74,42 +50,45 @@ public final class GroupFormation {
         activity = "form group '" + name + "'";
     }
 
-    public Formed form() {
+    public FormedGroup form() {
         return form(true);
     }
 
-    private Formed form(boolean mayCheck) {
+    private FormedGroup form(boolean mayCheck) {
         String key = StoreEncoding.keyFor(kind + " " + members + " " + name);
         StoreExchange agreement;
         do {
             agreement = new StoreExchange(world, key + "-" + attempts.next(), members, activity);
             attempts.add(agreement);
         } while (MemberOrderCheck.isSettled(world, agreement));
-        Offer agreed = agree(agreement);
+        List<GroupOffer> offers = tradeOffers(agreement);
+        GroupOffer agreed = GroupOffer.common(offers, members, activity);
         List<CollectiveProvider> candidates =
                 agreed.backends().stream().map(world.backends()::named).toList();
+
         List<String> reasons = new ArrayList<>();
         for (CollectiveProvider candidate : candidates) {
-            String place = agreed.place() + "_" + reasons.size();
-            StoreExchange meeting = agreement.followedBy(place);
-            attempts.add(meeting);
-            Formed formed;
+            String id = agreed.id() + "_" + reasons.size();
+            StoreExchange exchange = agreement.followedBy(id, members);
+            attempts.add(exchange);
+            FormedGroup formed;
             try {
-                formed = meeting.together(() -> open(candidate, meeting, place));
+                formed = exchange.together(() -> open(candidate, id, exchange, agreed, offers));
             } catch (UnavailableException e) {
                 reasons.add(candidate.name() + ": " + e.getMessage());
                 System.getLogger("dev.muster").log(Level.DEBUG, "Group {0} cannot use {1}", name, reasons.getLast());
                 continue;
             }
-            return mayCheck && agreed.checked() ? checked(formed) : formed;
+            return mayCheck && agreed.checked() ? withChecks(formed) : formed;
         }
+
         String problem = "no backend can serve group '" + name + "' on " + kind + " memory";
         UnavailableException refusal = ProviderLoader.unavailable(
                 candidates.isEmpty()
                         ? problem + "; put one on every rank's class path" + BackendRegistry.hint(kind)
                         : problem,
                 reasons);
-        // To a backend, a dead member is only out of reach. The reasons stay, since it may have died of them.
+        // A backend reports a dead member only as out of reach. Its reasons are kept, since they may explain the death.
         throw agreement
                 .death()
                 .<MusterException>map(death -> new CommunicationException(
@@ -117,175 +96,112 @@ public final class GroupFormation {
                 .orElse(refusal);
     }
 
-    /** Returns what all members can do together. */
-    private Offer agree(StoreExchange meeting) {
-        MemberOrderCheck order = new MemberOrderCheck(world, meeting, members, kind + " " + name, activity);
-        List<byte[]> offers = order.around(
-                () -> meeting.together(() -> meeting.share(ownOffer().encode(), order::awaiting)));
-        Offer first = Offer.decode(offers.getFirst());
-        List<String> common = new ArrayList<>(first.backends());
-        boolean checked = first.checked();
-        byte[] previous = {};
-        for (int i = 1; i < offers.size(); i++) {
-            byte[] encoded = offers.get(i);
-            if (Arrays.equals(encoded, previous)) {
-                continue;
-            }
-            previous = encoded;
-            Offer offer = Offer.decode(encoded);
-            if (!offer.requested().equals(first.requested())) {
-                throw new CommunicationException(
-                        Reason.MISMATCH,
-                        List.of(members.get(i)),
-                        "cannot " + activity + ": " + wish(0, first) + ", but " + wish(i, offer));
-            }
-            common.retainAll(offer.backends());
-            checked |= offer.checked();
-        }
-        return new Offer(first.place(), checked, first.requested(), common);
+    private List<GroupOffer> tradeOffers(StoreExchange exchange) {
+        MemberOrderCheck order = new MemberOrderCheck(world, exchange, members, kind + " " + name, activity);
+        return GroupOffer.decodeAll(order.around(
+                () -> exchange.together(() -> exchange.share(ownOffer().encode(), order::awaiting))));
     }
 
-    private Offer ownOffer() {
+    private GroupOffer ownOffer() {
         BackendRegistry backends = world.backends();
-        return new Offer(
+        return new GroupOffer(
                 world.worldRank() == members.getFirst() ? world.uniqueName() : "",
                 world.settings().get(CHECK_CALLS).orElse(false),
+                kind == MemoryKind.HOST ? HostLevel.hostId(world) : "",
                 backends.requested(kind).orElse(""),
+                world.algorithms().requested(),
+                world.algorithms().automatic(),
                 backends.candidates(kind).stream().map(CollectiveProvider::name).toList());
     }
 
-    private String wish(int member, Offer offer) {
-        String asked = offer.requested();
-        return "rank " + members.get(member) + " asks for " + (asked.isEmpty() ? "any backend" : "'" + asked + "'");
-    }
-
-    private Formed checked(Formed formed) {
-        GroupInfo group = formed.group();
-        if (group.capabilities().properties().contains(Property.MISMATCH_DETECTION)) {
-            return formed;
-        }
-        Collective collective = formed.collective();
+    private FormedGroup open(
+            CollectiveProvider provider,
+            String id,
+            StoreExchange exchange,
+            GroupOffer agreed,
+            List<GroupOffer> offers) {
+        ProviderLoader.checkUsable(provider, world.settings());
+        GroupInfo group = new GroupInfo(
+                name,
+                id,
+                members,
+                members.indexOf(world.worldRank()),
+                provider.name(),
+                provider.capabilities(),
+                world.device(kind),
+                world.timeout(),
+                !world.isWarmup());
+        FormationContext context = new FormationContext(world, group, exchange);
+        Collective collective = members.size() == 1 ? new SoloCollective() : provider.open(context);
+        HostLevel hostLevel = HostLevel.NONE;
         if (members.size() > 1) {
             try {
-                collective = new CheckedCollective(group, collective, escort());
+                if (provider instanceof BackendTraits traits && traits.crossesNetwork()) {
+                    hostLevel = HostLevel.open(
+                            world,
+                            group,
+                            offers.stream().map(GroupOffer::hostId).toList(),
+                            exchange);
+                    collective = hostLevel.around(collective);
+                }
+                attempts.succeeded(exchange.conclude(() -> attempts.removeKeysBefore(exchange)));
+                context.markFormed();
             } catch (RuntimeException | Error e) {
                 collective.close();
                 throw e;
             }
         }
-        return new Formed(group.promising(Property.MISMATCH_DETECTION), collective);
+
+        AlgorithmSelector selector = world.algorithms().selector(agreed.algorithms());
+        var runner = new AlgorithmRunner(
+                group.rank(), group.size(), group.device(), selector, hostLevel.hosts(), hostLevel.backend());
+        FormedGroup formed = new FormedGroup(group, collective, runner, context.log());
+        return members.size() == 1 || selector.named().isEmpty()
+                ? formed
+                : withNamedAlgorithms(formed, selector.named());
     }
 
-    private @Nullable Collective escort() {
-        return kind == MemoryKind.HOST
-                ? null
-                : new GroupFormation(
-                                world,
-                                name + " (checks of " + kind + " calls)",
-                                members,
-                                MemoryKind.HOST,
-                                attempts.ofEscort())
-                        .form(false)
-                        .collective();
+    /** A backend compares calls in its own operations, which a named algorithm replaces; so that promise goes too. */
+    private static FormedGroup withNamedAlgorithms(FormedGroup formed, List<CollectiveAlgorithm> named) {
+        GroupInfo group = formed.info();
+        boolean sameBits = named.stream().allMatch(CollectiveAlgorithm::keepsRankOrder);
+        Predicate<Property> kept = property -> switch (property) {
+            case RANK_ORDER, FP32_ACCUMULATION -> sameBits;
+            case MISMATCH_DETECTION -> false;
+            case DEATH_DETECTION -> true;
+        };
+        return formed.wrapped(
+                group.promising(kept.and(group::promises)),
+                new NamedAlgorithmCollective(formed.collective(), formed.algorithms()));
     }
 
-    private Formed open(CollectiveProvider provider, StoreExchange meeting, String place) {
-        checkUsable(provider);
-        Device device = world.device(kind);
-        int rank = members.indexOf(world.worldRank());
-        GroupInfo group =
-                new GroupInfo(name, members, rank, provider.name(), provider.capabilities(), device, world.timeout());
-        if (members.size() == 1) {
-            return new Formed(group, new SoloCollective());
+    private FormedGroup withChecks(FormedGroup formed) {
+        GroupInfo group = formed.info();
+        if (group.promises(Property.MISMATCH_DETECTION)) {
+            return formed;
         }
-        Context context = new Context(group, meeting, place);
-        Collective collective = provider.open(context);
-        try {
-            attempts.succeeded(meeting.conclude(() -> attempts.removeKeysBefore(meeting)));
-            context.formed = true;
-        } catch (RuntimeException | Error e) {
-            collective.close();
-            throw e;
-        }
-        return new Formed(group, collective);
-    }
-
-    private void checkUsable(CollectiveProvider provider) {
-        Availability availability = ProviderLoader.probe(provider, world.settings());
-        if (!availability.isAvailable()) {
-            throw new UnavailableException(availability.detail());
-        }
-    }
-
-    private final class Context implements GroupContext {
-        private final GroupInfo group;
-        private final StoreExchange meeting;
-        private final String place;
-        private volatile boolean formed;
-        private long laterShares;
-
-        Context(GroupInfo group, StoreExchange meeting, String place) {
-            this.place = place;
-            this.group = group;
-            this.meeting = meeting;
-        }
-
-        @Override
-        public String name() {
-            return name;
-        }
-
-        @Override
-        public List<Integer> members() {
-            return members;
-        }
-
-        @Override
-        public int rank() {
-            return group.rank();
-        }
-
-        @Override
-        public RankContext owner() {
-            return world;
-        }
-
-        @Override
-        public Device device() {
-            return group.device();
-        }
-
-        @Override
-        public Duration timeout() {
-            return group.timeout();
-        }
-
-        @Override
-        public Duration timeLeft() {
-            return formed ? timeout() : meeting.timeLeft();
-        }
-
-        /** Once the group has formed, each call is a meeting of its own, with its own deadline and no keys left. */
-        @Override
-        public List<byte[]> share(byte[] value) {
-            if (!formed) {
-                return meeting.share(value);
+        Collective collective = formed.collective();
+        if (members.size() > 1) {
+            try {
+                collective = new CheckedCollective(group, collective, sideChannel());
+            } catch (RuntimeException | Error e) {
+                collective.close();
+                throw e;
             }
-            StoreExchange later =
-                    new StoreExchange(world, place + "_" + laterShares++, members, "share in group '" + name + "'");
-            List<byte[]> values = later.share(value);
-            var _ = later.conclude(() -> true);
-            return values;
         }
+        return formed.wrapped(
+                group.promising(property -> property == Property.MISMATCH_DETECTION || group.promises(property)),
+                collective);
+    }
 
-        @Override
-        public Collective open(String backend) {
-            CollectiveProvider provider = world.backends().named(backend);
-            if (provider.kind() != kind) {
-                throw new UnavailableException("'" + backend + "' moves " + provider.kind() + " memory, not " + kind);
-            }
-            checkUsable(provider);
-            return provider.open(this);
+    /** Forms the group on host memory through which the calls of a group on device memory are compared. */
+    private @Nullable Collective sideChannel() {
+        if (kind == MemoryKind.HOST) {
+            return null;
         }
+        String sideName = name + " (checks of " + kind + " calls)";
+        return new GroupFormation(world, sideName, members, MemoryKind.HOST, attempts.ofSideChannel())
+                .form(false)
+                .collective();
     }
 }

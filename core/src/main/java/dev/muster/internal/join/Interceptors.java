@@ -3,7 +3,7 @@ package dev.muster.internal.join;
 import dev.muster.collective.Collective;
 import dev.muster.collective.Interceptor;
 import dev.muster.collective.Interceptor.Membership;
-import dev.muster.internal.join.GroupFormation.Formed;
+import dev.muster.internal.call.FormedGroup;
 import dev.muster.memory.Device;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
@@ -22,15 +22,15 @@ public final class Interceptors {
     }
 
     /** Forms a group within each interceptor, and wraps its backend in each. */
-    public Formed form(Membership group, Supplier<Formed> formation) {
-        Supplier<Formed> outermost = formation;
+    public FormedGroup form(Membership group, Supplier<FormedGroup> formation) {
+        Supplier<FormedGroup> outermost = formation;
         for (Interceptor interceptor : all) {
-            Supplier<Formed> inner = outermost;
+            Supplier<FormedGroup> inner = outermost;
             outermost = () -> {
-                Formed formed = interceptor.form(group, inner);
+                FormedGroup formed = interceptor.form(group, inner);
                 try {
-                    Collective wrapped = interceptor.wrap(group, formed.group().capabilities(), formed.collective());
-                    return new Formed(formed.group(), wrapped);
+                    Collective wrapped = interceptor.wrap(group, formed.info().capabilities(), formed.collective());
+                    return formed.wrapped(formed.info(), wrapped);
                 } catch (RuntimeException | Error e) {
                     // The peers have formed the group, and would otherwise wait in it for this member.
                     formed.collective().close();

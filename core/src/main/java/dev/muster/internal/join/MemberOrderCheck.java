@@ -21,7 +21,7 @@ final class MemberOrderCheck {
     private static final Duration GRACE = Duration.ofSeconds(1);
 
     private final World world;
-    private final StoreExchange meeting;
+    private final StoreExchange exchange;
     private final Rendezvous store;
     private final List<Integer> members;
     private final String group;
@@ -30,9 +30,9 @@ final class MemberOrderCheck {
     private @Nullable RendezvousWait suspicion;
 
     /** What a member posts: where it waits, and the start of its list of members for a message. */
-    private record Order(int rank, String meeting, String digest, String text) {
+    private record Order(int rank, String exchange, String digest, String text) {
         byte[] encode() {
-            return StoreEncoding.lines(List.of(meeting, digest, text));
+            return StoreEncoding.lines(List.of(exchange, digest, text));
         }
 
         static Order decode(int rank, byte[] value) {
@@ -42,20 +42,20 @@ final class MemberOrderCheck {
     }
 
     /** Prepares the check of a meeting's first round; {@code group} is the name and the kind of memory. */
-    MemberOrderCheck(World world, StoreExchange meeting, List<Integer> members, String group, String activity) {
+    MemberOrderCheck(World world, StoreExchange exchange, List<Integer> members, String group, String activity) {
         this.world = world;
-        this.meeting = meeting;
+        this.exchange = exchange;
         this.members = members;
         this.group = group;
         this.activity = activity;
-        store = meeting.store();
+        store = exchange.store();
     }
 
     /** Returns whether this rank has already been told of a meeting's failure, in the rival one, and so passes it by. */
-    static boolean isSettled(World world, StoreExchange meeting) {
-        return world.rivalMeetings().remove(meeting.path())
-                && meeting.store()
-                        .get(StoreExchange.rivalKey(meeting.path()), Duration.ZERO)
+    static boolean isSettled(World world, StoreExchange exchange) {
+        return world.rivalExchanges().remove(exchange.path())
+                && exchange.store()
+                        .get(StoreExchange.rivalKey(exchange.path()), Duration.ZERO)
                         .isPresent();
     }
 
@@ -65,14 +65,14 @@ final class MemberOrderCheck {
             return round.get();
         } catch (CommunicationException e) {
             if (e.reason() == Reason.MISMATCH) {
-                store.get(StoreExchange.rivalKey(meeting.path()), Duration.ZERO)
-                        .ifPresent(rival -> world.rivalMeetings()
+                store.get(StoreExchange.rivalKey(exchange.path()), Duration.ZERO)
+                        .ifPresent(rival -> world.rivalExchanges()
                                 .add(StoreEncoding.lines(rival).getFirst()));
             }
             throw e;
         } finally {
             if (anyOrder != null) {
-                meeting.tidy(place(world.worldRank()), List.of(key(world.worldRank())));
+                exchange.tidy(place(world.worldRank()), List.of(key(world.worldRank())));
             }
         }
     }
@@ -81,7 +81,7 @@ final class MemberOrderCheck {
     void awaiting(int member) {
         Order own = new Order(
                 world.worldRank(),
-                meeting.path(),
+                exchange.path(),
                 StoreEncoding.keyFor(members.toString()),
                 StoreEncoding.ranks(members));
         if (anyOrder == null) {
@@ -101,7 +101,7 @@ final class MemberOrderCheck {
     }
 
     private boolean isAbsent(Order member, Order from) {
-        return store.get(StoreExchange.firstValueKey(from.meeting(), member.rank()), Duration.ZERO)
+        return store.get(StoreExchange.firstValueKey(from.exchange(), member.rank()), Duration.ZERO)
                 .isEmpty();
     }
 
@@ -111,10 +111,10 @@ final class MemberOrderCheck {
                 Stream.of(own.rank(), other.rank()).sorted().toList(),
                 "cannot " + activity + ": rank " + own.rank() + " lists its members as " + own.text() + ", but rank "
                         + other.rank() + " in another order, as " + other.text() + "; give all members the same list");
-        store.put(StoreExchange.rivalKey(own.meeting()), StoreEncoding.lines(List.of(other.meeting())));
-        store.put(StoreExchange.rivalKey(other.meeting()), StoreEncoding.lines(List.of(own.meeting())));
+        store.put(StoreExchange.rivalKey(own.exchange()), StoreEncoding.lines(List.of(other.exchange())));
+        store.put(StoreExchange.rivalKey(other.exchange()), StoreEncoding.lines(List.of(own.exchange())));
         var _ = store.putIfAbsent(
-                StoreExchange.outcomeKey(other.meeting()), StoreEncoding.lines(StoreEncoding.encode(failure)));
+                StoreExchange.outcomeKey(other.exchange()), StoreEncoding.lines(StoreEncoding.encode(failure)));
         return failure;
     }
 

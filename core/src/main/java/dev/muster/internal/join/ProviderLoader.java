@@ -50,6 +50,14 @@ public final class ProviderLoader {
         }
     }
 
+    /** Throws, with the reason, unless a provider is available. */
+    static void checkUsable(MusterProvider provider, Settings settings) {
+        Availability availability = probe(provider, settings);
+        if (!availability.isAvailable()) {
+            throw new UnavailableException(availability.detail());
+        }
+    }
+
     /** Returns the first usable candidate, without probing those behind it. */
     static <P extends MusterProvider> P firstUsable(List<P> candidates, Settings settings, String problem) {
         List<String> reasons = new ArrayList<>();

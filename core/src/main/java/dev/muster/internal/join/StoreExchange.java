@@ -79,7 +79,7 @@ final class StoreExchange {
      * Returns a meeting that follows this one, and that a failure of this one ends too. A member that gives up leaves
      * its values behind, so one that comes later gets through this meeting without noticing.
      */
-    StoreExchange followedBy(String next) {
+    StoreExchange followedBy(String next, List<Integer> members) {
         return new StoreExchange(world, next, members, activity, patience, this);
     }
 

@@ -1,7 +1,9 @@
 package dev.muster.internal.join;
 
+import dev.muster.collective.CollectiveAlgorithm;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
+import dev.muster.internal.algorithm.AlgorithmSelector;
 import dev.muster.internal.rendezvous.MemoryRendezvous;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceProvider;
@@ -11,12 +13,14 @@ import dev.muster.partition.PartitionedStreams;
 import dev.muster.partition.PartitionedStreamsProvider;
 import dev.muster.provider.MusterProvider;
 import dev.muster.provider.RankContext;
+import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
 import dev.muster.rendezvous.Rendezvous;
 import dev.muster.rendezvous.RendezvousProvider;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -30,8 +34,12 @@ import java.util.function.Supplier;
 
 /** One rank's membership of a world: its place in the store, and the devices and other resources that it owns. */
 public final class World implements RankContext, AutoCloseable {
+    /** The name of the worlds in which the calls are warmed up. */
+    public static final String WARMUP_NAME = "dev.muster.warmup";
+
     private final JoinRequest request;
     private final BackendRegistry backends;
+    private final AlgorithmRegistry algorithms;
     private final Interceptors interceptors;
     private final Map<MemoryKind, Device> devices = new EnumMap<>(MemoryKind.class);
     private final Map<Class<?>, AutoCloseable> shared = new HashMap<>();
@@ -40,7 +48,7 @@ public final class World implements RankContext, AutoCloseable {
     private final JoinEpoch epoch;
     private final AtomicLong formations = new AtomicLong();
     private final Map<Integer, String> nonces = new ConcurrentHashMap<>();
-    private final Set<String> rivalMeetings = ConcurrentHashMap.newKeySet();
+    private final Set<String> rivalExchanges = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
 
     /** Joins, waiting for all ranks. */
@@ -48,6 +56,7 @@ public final class World implements RankContext, AutoCloseable {
         this.request = request;
         RendezvousWait patience = new RendezvousWait(request.timeout());
         backends = new BackendRegistry(request.providers(), request.backends(), request.settings());
+        algorithms = new AlgorithmRegistry(providers(CollectiveAlgorithm.class), backends.all(), request.settings());
         interceptors = new Interceptors(request.providers());
         try {
             store = request.rendezvous() != null ? request.rendezvous() : own(openStore());
@@ -102,7 +111,10 @@ public final class World implements RankContext, AutoCloseable {
 
     @Override
     public <P extends MusterProvider> List<P> providers(Class<P> service) {
-        return ProviderLoader.of(service, request.providers());
+        List<MusterProvider> given =
+                new ArrayList<>(service == CollectiveAlgorithm.class ? AlgorithmSelector.builtIn() : List.of());
+        given.addAll(request.providers());
+        return ProviderLoader.of(service, given);
     }
 
     @Override
@@ -155,6 +167,24 @@ public final class World implements RankContext, AutoCloseable {
         return backends;
     }
 
+    AlgorithmRegistry algorithms() {
+        return algorithms;
+    }
+
+    /** Returns whether this is one of the private worlds in which the calls are warmed up. */
+    boolean isWarmup() {
+        return request.worldName().equals(WARMUP_NAME);
+    }
+
+    /** Returns whether the calls are to be warmed up. Unless it is set, they are not where the ranks are threads. */
+    public boolean wantsWarmup() {
+        return settings().get(Setting.WARMUP).orElse(!(store instanceof MemoryRendezvous));
+    }
+
+    public CollectiveProvider backend(String name) {
+        return backends.named(name);
+    }
+
     Rendezvous store() {
         return store;
     }
@@ -171,8 +201,8 @@ public final class World implements RankContext, AutoCloseable {
     }
 
     /** Returns the paths of the meetings that this rank has heard fail without being in them; see {@link MemberOrderCheck}. */
-    Set<String> rivalMeetings() {
-        return rivalMeetings;
+    Set<String> rivalExchanges() {
+        return rivalExchanges;
     }
 
     /** Returns a name that no rank of this epoch has been given before. */

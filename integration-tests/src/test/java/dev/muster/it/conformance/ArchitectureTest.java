@@ -45,7 +45,8 @@ class ArchitectureTest {
     private static final DescribedPredicate<JavaClass> CLI = in("cli");
     private static final DescribedPredicate<JavaClass> OURS = resideInAPackage("dev.muster..");
     private static final DescribedPredicate<JavaClass> CUDA_RUNTIME = in("cuda-runtime");
-    private static final DescribedPredicate<JavaClass> SIGNATURE = resideInAPackage("dev.muster.internal.signature");
+    private static final DescribedPredicate<JavaClass> BACKEND_SUPPORT =
+            resideInAPackage("dev.muster.internal.backend");
 
     private static DescribedPredicate<JavaClass> in(String module) {
         return describe("are in " + module, type -> moduleOf(type).equals(module));
@@ -109,18 +110,15 @@ class ArchitectureTest {
                         .dependOnClassesThat(resideInAPackage("..internal..")
                                 .and(not(in(module)
                                         .or(CUDA_RUNTIME)
-                                        .or(SIGNATURE)
+                                        .or(BACKEND_SUPPORT)
                                         .or(exportedTo(module)))))
                         .check(MUSTER));
     }
 
     private static DescribedPredicate<JavaClass> exportedTo(String module) {
         return switch (module) {
-            case "core" ->
-                resideInAnyPackage(
-                        "dev.muster.internal.limits", "dev.muster.internal.memory", "dev.muster.internal.wording");
-            case "backend-cpu-sim" -> resideInAnyPackage("dev.muster.internal.memory", "dev.muster.internal.wording");
-            case "cuda-runtime" -> resideInAPackage("dev.muster.internal.memory");
+            case "core" -> resideInAnyPackage("dev.muster.internal.limits", "dev.muster.internal.memory");
+            case "backend-cpu-sim", "cuda-runtime" -> resideInAPackage("dev.muster.internal.memory");
             default -> DescribedPredicate.alwaysFalse();
         };
     }
@@ -154,7 +152,7 @@ class ArchitectureTest {
                 .areDeclaredInClassesThat(not(resideInAPackage("..internal.bindings")))
                 // Stateless kernels, each defined at first use: like the JVM's own classes, nothing a world can see.
                 .and()
-                .doNotHaveFullName("dev.muster.cpu.internal.reduce.KernelCache.DEFINED")
+                .areDeclaredInClassesThat(not(JavaClass.Predicates.simpleName("KernelCache")))
                 .should()
                 .beFinal()
                 .andShould()
@@ -172,6 +170,9 @@ class ArchitectureTest {
                 .that()
                 // Its map holds classes, each defined at first use, and no data.
                 .doNotHaveFullyQualifiedName("dev.muster.cpu.internal.scan.VectorMatrixOperations")
+                // Its queue holds the kernels that wait to be warmed up.
+                .and()
+                .doNotHaveFullyQualifiedName("dev.muster.cpu.internal.reduce.KernelCache")
                 // The primary context of a GPU is the process's: a free in it waits for the kernels of every world.
                 .and()
                 .doNotHaveFullyQualifiedName("dev.muster.cuda.internal.SharedGpu")

@@ -81,36 +81,15 @@ public final class Hooks {
             int parts,
             MemorySegment destination,
             long destinationOffset,
-            long count) {
-        Processor processor = PROCESSOR.get();
-        String site = site();
-        synchronized (processor.memory()) {
-            for (int part = 0; part < parts; part++) {
-                processor.read(site, sources[part], offsets[part], count * type.bytes());
-            }
-            processor.write(site, destination, destinationOffset, count * type.bytes());
-            reducer.reduce(type, op, sources, offsets, parts, destination, destinationOffset, count);
-        }
-    }
-
-    public static void reducePair(
-            Reducer reducer,
-            DataType type,
-            ReduceOp op,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment result,
-            long resultAt,
             long bytes) {
         Processor processor = PROCESSOR.get();
         String site = site();
         synchronized (processor.memory()) {
-            processor.read(site, left, leftAt, bytes);
-            processor.read(site, right, rightAt, bytes);
-            processor.write(site, result, resultAt, bytes);
-            reducer.reducePair(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
+            for (int part = 0; part < parts; part++) {
+                processor.read(site, sources[part], offsets[part], bytes);
+            }
+            processor.write(site, destination, destinationOffset, bytes);
+            reducer.reduce(type, op, sources, offsets, parts, destination, destinationOffset, bytes);
         }
     }
 

@@ -85,9 +85,9 @@ class OrderingTest {
 
     @ParameterizedTest
     @CsvSource({
-        "BROADCAST, Membership.settle fence",
+        "BROADCAST, Membership.confirm fence",
         "BROADCAST, Membership.announceFailure fence",
-        "SEND, Membership.checkStillLending fence",
+        "SEND, Membership.checkStillExposed fence",
         "SEND, Membership.announceFailure fence"
     })
     void aReaderReturnsOverwrittenMemoryWithout(Loan loan, String ordering) throws Exception {

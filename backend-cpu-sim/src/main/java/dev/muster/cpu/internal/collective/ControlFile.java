@@ -2,6 +2,7 @@ package dev.muster.cpu.internal.collective;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.muster.internal.backend.SharedCallLog;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
@@ -39,30 +40,28 @@ import java.lang.invoke.VarHandle;
  */
 final class ControlFile {
     /** Raised with every change to this layout or to the meaning of a step. */
-    static final int VERSION = 3;
+    static final int VERSION = 4;
 
     static final int CACHE_LINE = 64;
-    static final long ALARM = 0;
-    static final long DEPARTURE = 128;
+    static final long ANY_FAILED = 0;
+    static final long ANY_CLOSED = 128;
 
     static final long STATE = 0;
-    static final long SETTLED_STEP = 8;
+    static final long CONFIRMED_STEP = 8;
     static final long REASON = 16;
-    static final long CULPRIT_COUNT = 24;
+    static final long BLAMED_COUNT = 24;
     static final long TEXT_BYTES = 32;
-    static final long CULPRITS = 128;
+    static final long BLAMED_RANKS = 128;
     static final long TEXT = 256;
-    static final int MOST_CULPRITS = 16;
+    static final int MOST_BLAMED = 16;
     static final int MOST_TEXT_BYTES = 768;
-    static final int LOG_ENTRIES = 4;
 
     static final long FLAG = 0;
     static final long COUNT = 8;
-    static final long DIGEST = 16;
-    static final long SEQUENCE = 24;
-    static final long ALLOCATION = 24;
-    static final long OFFSET = 32;
-    static final long STAGED_BYTES = 40;
+
+    static final long ALLOCATION = 16;
+    static final long OFFSET = 24;
+    static final long STAGED_BYTES = 32;
 
     static final long PIECE = 0;
     static final long PIECE_TYPE = 8;
@@ -78,11 +77,11 @@ final class ControlFile {
     private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
     private static final long PAGE = 4096;
     private static final long APART = 128;
-    private static final long ENCLOSED = 8;
+    private static final long ENCLOSED = 16;
     private static final long BLOCK_ENTRY_BYTES = 16;
     private static final long LOG = TEXT + MOST_TEXT_BYTES;
-    private static final long LOG_ENTRY_BYTES = 32;
-    private static final long POSTS = LOG + LOG_ENTRIES * LOG_ENTRY_BYTES;
+
+    private static final long POSTS = LOG + SharedCallLog.LOG_BYTES;
 
     private final MemorySegment segment;
     private final Layout layout;
@@ -147,8 +146,8 @@ final class ControlFile {
         return layout.region(member);
     }
 
-    long logEntry(int member, long call) {
-        return layout.region(member) + LOG + (call & (LOG_ENTRIES - 1)) * LOG_ENTRY_BYTES;
+    MemorySegment log(int member) {
+        return segment.asSlice(layout.region(member) + LOG, SharedCallLog.LOG_BYTES);
     }
 
     long post(int member, long step) {

@@ -2,6 +2,7 @@ package dev.muster.cpu.internal.collective;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.collective.CollectiveAlgorithm;
 import dev.muster.collective.GroupContext;
 import dev.muster.cpu.internal.collective.ControlFile.Layout;
 import dev.muster.cpu.internal.collective.ControlMappings.Mapping;
@@ -9,6 +10,7 @@ import dev.muster.cpu.internal.memory.Allocation;
 import dev.muster.cpu.internal.memory.RankDirectory;
 import dev.muster.cpu.internal.memory.SharedFiles;
 import dev.muster.cpu.internal.memory.SharedMemory;
+import dev.muster.internal.backend.SharedCallLog;
 import dev.muster.provider.Setting;
 import dev.muster.provider.UnavailableException;
 import java.io.IOException;
@@ -17,7 +19,9 @@ import java.io.UncheckedIOException;
 import java.nio.file.AccessMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Sets a group up. Member 0 makes the control file; each member reserves its own region and leaves a mark there.
@@ -45,18 +49,18 @@ final class CpuGroupSetup {
     private final RankDirectory directory;
 
     /** What a member tells the others; member 0's file and stage size hold for all. */
-    private record Greeting(int version, String directory, long file, int stageBytes, boolean wantsLanes) {
+    private record MemberInfo(int version, String directory, long file, int stageBytes, boolean wantsLanes) {
         byte[] encode() {
             return (version + " " + directory + " " + file + " " + stageBytes + " " + wantsLanes).getBytes(UTF_8);
         }
 
-        static Greeting decode(byte[] bytes) {
+        static MemberInfo decode(byte[] bytes) {
             String[] words = new String(bytes, UTF_8).split(" ", -1);
             if (!words[0].equals(String.valueOf(ControlFile.VERSION))) {
                 throw new UnavailableException("a peer's cpu backend has version " + words[0] + " and this one "
                         + ControlFile.VERSION + "; run the same release of Muster on all ranks");
             }
-            return new Greeting(
+            return new MemberInfo(
                     ControlFile.VERSION,
                     words[1],
                     Long.parseLong(words[2]),
@@ -73,7 +77,7 @@ final class CpuGroupSetup {
     }
 
     CpuCollective attach() {
-        Greeting own = new Greeting(
+        MemberInfo own = new MemberInfo(
                 ControlFile.VERSION, directory.name(), memory.nextId(), stageBytes(), Lanes.areWanted(group.owner()));
         Path ownFile = Allocation.file(directory.path(), own.file());
         try {
@@ -103,8 +107,8 @@ final class CpuGroupSetup {
         }
     }
 
-    private CpuCollective attach(List<byte[]> greetings) throws IOException {
-        Greeting first = Greeting.decode(greetings.getFirst());
+    private CpuCollective attach(List<byte[]> infos) throws IOException {
+        MemberInfo first = MemberInfo.decode(infos.getFirst());
         Path path = Allocation.file(directory.sibling(first.directory()), first.file());
         Layout layout = new Layout(group.size(), first.stageBytes());
         try {
@@ -115,13 +119,13 @@ final class CpuGroupSetup {
         SharedFiles.reserve(path, layout.region(group.rank()), layout.regionBytes);
         Mapping mapping = mappings.acquire(
                 path,
-                () -> greetings.stream()
-                        .map(Greeting::decode)
-                        .map(Greeting::directory)
+                () -> infos.stream()
+                        .map(MemberInfo::decode)
+                        .map(MemberInfo::directory)
                         .toList());
         try {
-            boolean pairWantsLanes = group.size() == 2
-                    && greetings.stream().map(Greeting::decode).anyMatch(Greeting::wantsLanes);
+            boolean pairWantsLanes =
+                    group.size() == 2 && infos.stream().map(MemberInfo::decode).anyMatch(MemberInfo::wantsLanes);
             return meet(mapping, new ControlFile(mapping.segment, layout), pairWantsLanes);
         } catch (IOException | RuntimeException | Error e) {
             mapping.release();
@@ -130,23 +134,44 @@ final class CpuGroupSetup {
     }
 
     private CpuCollective meet(Mapping mapping, ControlFile file, boolean pairWantsLanes) throws IOException {
-        Membership roster = new Membership(file, group.rank(), group.members(), directory, mapping.directories);
+        Membership membership = new Membership(file, group.rank(), group.members(), directory, mapping.directories);
         for (String member : mapping.directories) {
             directory.watch(member);
         }
-        roster.announcePresence();
+        membership.announcePresence();
         group.share(new byte[0]);
         for (int member = 0; member < group.size(); member++) {
-            if (!roster.hasAppeared(member)) {
+            if (!membership.hasAppeared(member)) {
                 throw notShared(member, "its mark is not in the group's file");
             }
         }
-        return new CpuCollective(
-                group, mapping, file, roster, new ExposedAllocations(memory, mayLend(roster)), pairWantsLanes);
+        Runnable unmap = mapping::release;
+        if (group instanceof SharedCallLog log) {
+            unmap = () -> {
+                log.unshareLogs();
+                mapping.release();
+            };
+        }
+        Thresholds thresholds = Thresholds.of(group.size(), pairWantsLanes, namedVariants());
+        CpuCollective collective = new CpuCollective(
+                group, file, membership, new ExposedAllocations(memory, mayExpose(membership)), thresholds, unmap);
+        if (group instanceof SharedCallLog log) {
+            log.shareLogs(file::log);
+        }
+        return collective;
     }
 
-    private boolean mayLend(Membership roster) {
-        return !roster.isSimulated() || group.owner().worldSize() * (group.size() - 1L) <= MOST_SIMULATED_PAIRS;
+    /** Returns the variants that the user has asked for. The members have checked that they ask for the same. */
+    private List<Variant> namedVariants() {
+        String names =
+                group.owner().settings().get(CollectiveAlgorithm.REQUESTED).orElse("");
+        return Arrays.stream(names.split(",", -1))
+                .flatMap(name -> Stream.of(Variant.values()).filter(variant -> variant.algorithm.equals(name.strip())))
+                .toList();
+    }
+
+    private boolean mayExpose(Membership membership) {
+        return !membership.isSimulated() || group.owner().worldSize() * (group.size() - 1L) <= MOST_SIMULATED_PAIRS;
     }
 
     private UnavailableException notShared(int member, String finding) {

@@ -19,13 +19,17 @@ import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.GroupContext;
 import dev.muster.cpu.internal.memory.SharedMemory;
 import dev.muster.cpu.internal.reduce.Reducer;
+import dev.muster.internal.backend.BackendTraits;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
 import dev.muster.provider.Availability;
 import dev.muster.provider.Settings;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The {@code cpu} backend, for groups whose members share a directory of memory. */
-public final class CpuProvider implements CollectiveProvider {
+public final class CpuProvider implements CollectiveProvider, BackendTraits {
     private static final Capabilities CAPABILITIES = Capabilities.builder()
             .types(FP64, FP32, FP16, BF16, INT8, UINT8, INT32, INT64)
             .reductions(ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MIN, ReduceOp.MAX, ReduceOp.AVERAGE)
@@ -66,5 +70,20 @@ public final class CpuProvider implements CollectiveProvider {
     @Override
     public Collective open(GroupContext group) {
         return new CpuGroupSetup(group, mappings).attach();
+    }
+
+    @Override
+    public Optional<String> hostId(Settings settings) {
+        return SharedMemory.hostId(settings);
+    }
+
+    @Override
+    public boolean servesThreads() {
+        return true;
+    }
+
+    @Override
+    public List<String> algorithms() {
+        return Stream.of(Variant.values()).map(variant -> variant.algorithm).toList();
     }
 }

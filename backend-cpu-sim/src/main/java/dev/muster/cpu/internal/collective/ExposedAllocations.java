@@ -7,42 +7,39 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The allocations that the present call has invited peers to read in place. */
+/** The allocations that the present call lets peers read in place. */
 final class ExposedAllocations {
-    /** Up to this size, copying to a stage measured faster than the step that ends a loan. */
-    private static final long ALWAYS_STAGED_BYTES = 4096;
-
     private final SharedMemory memory;
-    private final boolean lends;
-    private final List<Allocation> lent = new ArrayList<>();
+    private final boolean allowed;
+    private final List<Allocation> exposed = new ArrayList<>();
 
-    ExposedAllocations(SharedMemory memory, boolean lends) {
+    ExposedAllocations(SharedMemory memory, boolean allowed) {
         this.memory = memory;
-        this.lends = lends;
+        this.allowed = allowed;
     }
 
-    /** Lends the allocation behind {@code bytes} of a segment, or returns null if they have to be staged. */
+    /** Exposes the allocation behind {@code bytes} of a segment, or returns null if they have to be staged. */
     @Nullable
-    Allocation lend(MemorySegment segment, long bytes) {
-        Allocation allocation = lends && bytes > ALWAYS_STAGED_BYTES ? memory.find(segment) : null;
-        if (allocation != null && !lent.contains(allocation)) {
+    Allocation expose(MemorySegment segment, long bytes) {
+        Allocation allocation = allowed && bytes > Thresholds.ALWAYS_STAGED ? memory.find(segment) : null;
+        if (allocation != null && !exposed.contains(allocation)) {
             allocation.pin();
-            lent.add(allocation);
+            exposed.add(allocation);
         }
         return allocation;
     }
 
-    /** Ends the loans, once all readers have said that they are done. A failed call never gets here. */
-    void recall() {
-        while (!lent.isEmpty()) {
-            lent.removeLast().unpin();
+    /** Withdraws the allocations, once all readers have said that they are done. A failed call never gets here. */
+    void withdraw() {
+        while (!exposed.isEmpty()) {
+            exposed.removeLast().unpin();
         }
     }
 
-    /** Ends the loans that a failed call has left. */
+    /** Gives up the allocations of a failed call, which peers may still be reading. */
     void abandon() {
-        while (!lent.isEmpty()) {
-            lent.removeLast().abandon();
+        while (!exposed.isEmpty()) {
+            exposed.removeLast().abandon();
         }
     }
 }

@@ -43,15 +43,15 @@ final class Lanes {
     private long bytes;
     private long laneBytes;
 
-    Lanes(RankContext owner, Membership roster) {
+    Lanes(RankContext owner, Membership membership) {
         pool = LanePool.of(owner);
         requestedLanes = owner.settings().get(Setting.LANES).orElse(0);
         // The JVM's copy bypasses the cache only for megabytes at once, which measured 10 to 20% faster from 8 MiB up.
         splitsCopies = areWanted(owner);
-        self = roster.self();
+        self = membership.self();
         reducers = new Reducer[pool.workers()];
-        Arrays.setAll(reducers, _ -> Reducer.create());
-        laneOffsets = new long[pool.workers()][roster.size()];
+        Arrays.setAll(reducers, _ -> Reducer.create(owner.settings()));
+        laneOffsets = new long[pool.workers()][membership.size()];
     }
 
     /** Returns whether a rank has asked for lanes, or for threads to run them. */
@@ -96,8 +96,8 @@ final class Lanes {
             this.sourceOffsets = sourceOffsets;
             split(reduceJob, sources[self], destination, destinationOffset, bytes, type.bytes());
         } else if (bytes > 0) {
-            long count = elements(type, bytes);
-            reducers[0].reduce(type, op, sources, sourceOffsets, sources.length, destination, destinationOffset, count);
+
+            reducers[0].reduce(type, op, sources, sourceOffsets, sources.length, destination, destinationOffset, bytes);
         }
     }
 
@@ -107,13 +107,9 @@ final class Lanes {
         for (int member = 0; member < offsets.length; member++) {
             offsets[member] = sourceOffsets[member] + start;
         }
-        long count = elements(type, length(start));
-        reducers[worker].reduce(
-                type, op, sources, offsets, sources.length, destination, destinationOffset + start, count);
-    }
 
-    private static long elements(DataType type, long bytes) {
-        return bytes >> Integer.numberOfTrailingZeros(type.bytes());
+        reducers[worker].reduce(
+                type, op, sources, offsets, sources.length, destination, destinationOffset + start, length(start));
     }
 
     /** Only the member's own source and destination may be confined to the calling thread. */

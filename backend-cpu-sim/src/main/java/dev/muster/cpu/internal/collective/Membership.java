@@ -1,13 +1,13 @@
 package dev.muster.cpu.internal.collective;
 
-import static dev.muster.cpu.internal.collective.ControlFile.ALARM;
-import static dev.muster.cpu.internal.collective.ControlFile.CULPRITS;
-import static dev.muster.cpu.internal.collective.ControlFile.CULPRIT_COUNT;
-import static dev.muster.cpu.internal.collective.ControlFile.DEPARTURE;
-import static dev.muster.cpu.internal.collective.ControlFile.MOST_CULPRITS;
+import static dev.muster.cpu.internal.collective.ControlFile.ANY_CLOSED;
+import static dev.muster.cpu.internal.collective.ControlFile.ANY_FAILED;
+import static dev.muster.cpu.internal.collective.ControlFile.BLAMED_COUNT;
+import static dev.muster.cpu.internal.collective.ControlFile.BLAMED_RANKS;
+import static dev.muster.cpu.internal.collective.ControlFile.CONFIRMED_STEP;
+import static dev.muster.cpu.internal.collective.ControlFile.MOST_BLAMED;
 import static dev.muster.cpu.internal.collective.ControlFile.MOST_TEXT_BYTES;
 import static dev.muster.cpu.internal.collective.ControlFile.REASON;
-import static dev.muster.cpu.internal.collective.ControlFile.SETTLED_STEP;
 import static dev.muster.cpu.internal.collective.ControlFile.STATE;
 import static dev.muster.cpu.internal.collective.ControlFile.TEXT;
 import static dev.muster.cpu.internal.collective.ControlFile.TEXT_BYTES;
@@ -52,7 +52,7 @@ final class Membership {
     private final long threads;
 
     /** The last step of the last call that this member finished. A stale value only makes peers more careful. */
-    private final AtomicLong settledStep = new AtomicLong();
+    private final AtomicLong confirmedStep = new AtomicLong();
 
     Membership(
             ControlFile file,
@@ -96,7 +96,7 @@ final class Membership {
     void announceClose() {
         if (state(self) != FAILED) {
             file.setRelease(file.status(self) + STATE, CLOSED);
-            file.setRelease(DEPARTURE, 1);
+            file.setRelease(ANY_CLOSED, 1);
         }
     }
 
@@ -107,23 +107,23 @@ final class Membership {
             describeFailure(status, cause);
         } finally {
             file.set(status + REASON, cause.reason().ordinal());
-            file.set(status + SETTLED_STEP, settledStep.get());
+            file.set(status + CONFIRMED_STEP, confirmedStep.get());
             file.setRelease(status + STATE, FAILED);
-            file.setRelease(ALARM, 1);
+            file.setRelease(ANY_FAILED, 1);
             VarHandle.fullFence();
         }
     }
 
     private void describeFailure(long status, CommunicationException cause) {
-        List<Integer> culprits = cause.ranks().stream().limit(MOST_CULPRITS).toList();
-        for (int i = 0; i < culprits.size(); i++) {
-            file.set(status + CULPRITS + (long) i * Long.BYTES, culprits.get(i));
+        List<Integer> blamed = cause.ranks().stream().limit(MOST_BLAMED).toList();
+        for (int i = 0; i < blamed.size(); i++) {
+            file.set(status + BLAMED_RANKS + (long) i * Long.BYTES, blamed.get(i));
         }
         byte[] text = String.valueOf(cause.getMessage()).getBytes(UTF_8);
         int textBytes = Math.min(text.length, MOST_TEXT_BYTES);
         MemorySegment.copy(text, 0, file.segment(), JAVA_BYTE, status + TEXT, textBytes);
         file.set(status + TEXT_BYTES, textBytes);
-        file.set(status + CULPRIT_COUNT, culprits.size());
+        file.set(status + BLAMED_COUNT, blamed.size());
     }
 
     /** Throws if any member has failed. */
@@ -135,19 +135,19 @@ final class Membership {
     }
 
     /** Ends a call whose last step and last read are done, unless a member gave up before finishing it. */
-    void settle(long step) {
+    void confirm(long step) {
         VarHandle.acquireFence();
         CommunicationException failure = failureBefore(step);
         if (failure != null) {
             throw failure;
         }
-        settledStep.setRelease(step);
+        confirmedStep.setRelease(step);
     }
 
     /** Throws if what was just read from a member that is waiting for its receipt may have been taken back. */
-    void checkStillLending(int member) {
+    void checkStillExposed(int member) {
         VarHandle.acquireFence();
-        if (file.getAcquire(ALARM) != 0 && state(member) == FAILED) {
+        if (file.getAcquire(ANY_FAILED) != 0 && state(member) == FAILED) {
             throw failureOf(member);
         }
     }
@@ -158,7 +158,7 @@ final class Membership {
      */
     @Nullable
     CommunicationException failure(IntPredicate awaited) {
-        if (file.getAcquire(ALARM) == 0) {
+        if (file.getAcquire(ANY_FAILED) == 0) {
             return null;
         }
         for (int member = 0; member < size(); member++) {
@@ -172,11 +172,11 @@ final class Membership {
     }
 
     private @Nullable CommunicationException failureBefore(long step) {
-        if (file.getAcquire(ALARM) == 0) {
+        if (file.getAcquire(ANY_FAILED) == 0) {
             return null;
         }
         for (int member = 0; member < size(); member++) {
-            if (state(member) == FAILED && file.get(file.status(member) + SETTLED_STEP) < step) {
+            if (state(member) == FAILED && file.get(file.status(member) + CONFIRMED_STEP) < step) {
                 return failureOf(member);
             }
         }
@@ -189,19 +189,19 @@ final class Membership {
         if (file.get(status + TEXT_BYTES) == 0) {
             return blame(reason, List.of(worldRank(member)), "failed, and was unable to say why");
         }
-        List<Integer> culprits = IntStream.range(0, (int) file.get(status + CULPRIT_COUNT))
-                .mapToObj(i -> (int) file.get(status + CULPRITS + (long) i * Long.BYTES))
+        List<Integer> blamed = IntStream.range(0, (int) file.get(status + BLAMED_COUNT))
+                .mapToObj(i -> (int) file.get(status + BLAMED_RANKS + (long) i * Long.BYTES))
                 .toList();
         byte[] text = file.segment()
                 .asSlice(status + TEXT, file.get(status + TEXT_BYTES))
                 .toArray(JAVA_BYTE);
-        return new CommunicationException(reason, culprits, new String(text, UTF_8));
+        return new CommunicationException(reason, blamed, new String(text, UTF_8));
     }
 
     /** Returns the failure to report if one of the awaited members has closed. */
     @Nullable
     CommunicationException closure(IntPredicate awaited) {
-        if (file.getAcquire(DEPARTURE) == 0) {
+        if (file.getAcquire(ANY_CLOSED) == 0) {
             return null;
         }
         for (int member = 0; member < size(); member++) {
@@ -225,18 +225,18 @@ final class Membership {
         return dead.isEmpty() ? null : blame(Reason.PEER_DIED, dead, "died");
     }
 
-    void removeFilesOfTheDead() {
+    void removeFilesOfDeadMembers() {
         directoryNames.forEach(directory::removeIfGone);
     }
 
-    CommunicationException blame(Reason reason, IntPredicate guilty, String predicate) {
-        return blame(reason, select(guilty), predicate);
+    CommunicationException blame(Reason reason, IntPredicate atFault, String predicate) {
+        return blame(reason, select(atFault), predicate);
     }
 
-    private CommunicationException blame(Reason reason, List<Integer> culprits, String predicate) {
-        String names = culprits.stream().map(String::valueOf).collect(joining(", "));
+    private CommunicationException blame(Reason reason, List<Integer> blamed, String predicate) {
+        String names = blamed.stream().map(String::valueOf).collect(joining(", "));
         return new CommunicationException(
-                reason, culprits, (culprits.size() == 1 ? "rank " : "ranks ") + names + " " + predicate);
+                reason, blamed, (blamed.size() == 1 ? "rank " : "ranks ") + names + " " + predicate);
     }
 
     /** Returns the world ranks of the members that pass a test. */

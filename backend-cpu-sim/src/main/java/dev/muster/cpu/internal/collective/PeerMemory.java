@@ -28,30 +28,30 @@ final class PeerMemory implements AutoCloseable {
     /** More than one, so that freed mappings go faster than they can come. */
     private static final int LOOKS_PER_MAPPING = 2;
 
-    private final Membership roster;
+    private final Membership membership;
     private final MappingLimit limit;
     private final int mostForAPeer;
-    private final List<Lender> lenders = new ArrayList<>();
+    private final List<PeerMappings> byPeer = new ArrayList<>();
 
     private record Mapping(long id, Arena arena, MemorySegment segment) {}
 
-    PeerMemory(Membership roster, MappingLimit limit) {
-        this.roster = roster;
+    PeerMemory(Membership membership, MappingLimit limit) {
+        this.membership = membership;
         this.limit = limit;
-        mostForAPeer = Math.max(FEWEST_FOR_A_PEER, MOST_MAPPINGS / roster.size());
+        mostForAPeer = Math.max(FEWEST_FOR_A_PEER, MOST_MAPPINGS / membership.size());
     }
 
     /** Returns a peer's allocation. The segment is valid until the next request for the same peer. */
     MemorySegment of(int member, long id) {
-        while (lenders.size() <= member) {
-            lenders.add(new Lender(lenders.size()));
+        while (byPeer.size() <= member) {
+            byPeer.add(new PeerMappings(byPeer.size()));
         }
-        return lenders.get(member).segment(id);
+        return byPeer.get(member).segment(id);
     }
 
     @Override
     public void close() {
-        lenders.forEach(lender -> lender.known.forEach(this::unmap));
+        byPeer.forEach(lender -> lender.known.forEach(this::unmap));
     }
 
     private void unmap(Mapping mapping) {
@@ -60,7 +60,7 @@ final class PeerMemory implements AutoCloseable {
     }
 
     /** The mappings of one member's allocations. */
-    private final class Lender {
+    private final class PeerMappings {
         private final int member;
 
         /** The most recently used last. */
@@ -68,7 +68,7 @@ final class PeerMemory implements AutoCloseable {
 
         private int nextToLookAt;
 
-        Lender(int member) {
+        PeerMappings(int member) {
             this.member = member;
         }
 
@@ -102,7 +102,7 @@ final class PeerMemory implements AutoCloseable {
         }
 
         private Path file(long id) {
-            return Allocation.file(roster.directoryOf(member), id);
+            return Allocation.file(membership.directoryOf(member), id);
         }
 
         @SuppressWarnings("MustBeClosedChecker") // The mapping owns the arena.
@@ -115,12 +115,13 @@ final class PeerMemory implements AutoCloseable {
                 arena.close();
                 limit.release();
                 // The usual reason for a missing file is that its owner has given up or died.
-                roster.checkNoFailure();
-                CommunicationException death = roster.death();
+                membership.checkNoFailure();
+                CommunicationException death = membership.death();
                 throw death != null
                         ? death
                         : new UncheckedIOException(
-                                "cannot map a buffer of rank " + roster.worldRank(member) + ": " + e.getMessage(), e);
+                                "cannot map a buffer of rank " + membership.worldRank(member) + ": " + e.getMessage(),
+                                e);
             }
         }
     }

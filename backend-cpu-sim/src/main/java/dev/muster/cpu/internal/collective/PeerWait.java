@@ -37,7 +37,7 @@ final class PeerWait {
 
     private static final long DEATH_CHECK_NANOS = 200_000_000;
 
-    private final Membership roster;
+    private final Membership membership;
     private final Duration timeout;
     private final long yieldNanos;
     private final long shortestSleep;
@@ -55,10 +55,10 @@ final class PeerWait {
         }
     }
 
-    PeerWait(Membership roster, Duration timeout, int worldSize) {
-        this.roster = roster;
+    PeerWait(Membership membership, Duration timeout, int worldSize) {
+        this.membership = membership;
         this.timeout = timeout;
-        boolean crowded = roster.isSimulated() && worldSize > MOST_EAGER_THREADS;
+        boolean crowded = membership.isSimulated() && worldSize > MOST_EAGER_THREADS;
         yieldNanos = crowded ? 0 : YIELD_NANOS;
         shortestSleep = crowded ? worldSize * SHORTEST_SLEEP_NANOS_PER_THREAD : SHORTEST_SLEEP_NANOS;
         longestSleep = crowded ? worldSize * LONGEST_SLEEP_NANOS_PER_THREAD : LONGEST_SLEEP_NANOS;
@@ -104,9 +104,9 @@ final class PeerWait {
     }
 
     private @Nullable CommunicationException reasonToGiveUp(Call call, Awaited awaited, long waited) {
-        CommunicationException found = roster.failure(awaited);
+        CommunicationException found = membership.failure(awaited);
         if (found == null) {
-            found = roster.closure(awaited);
+            found = membership.closure(awaited);
         }
         if (found == null) {
             found = awaited.mismatch();
@@ -114,12 +114,12 @@ final class PeerWait {
         boolean late = call.remainingNanos() <= 0;
         if (found == null && (late || waited >= nextDeathCheck)) {
             nextDeathCheck = waited + DEATH_CHECK_NANOS;
-            found = roster.death();
+            found = membership.death();
         }
         if (found == null && late) {
-            String predicate = "kept rank " + roster.worldRank(roster.self()) + " waiting in " + call.operation()
-                    + " past its deadline of " + timeout.toMillis() / 1000.0 + " s";
-            found = roster.blame(Reason.TIMEOUT, awaited, predicate);
+            String predicate = "kept rank " + membership.worldRank(membership.self()) + " waiting in "
+                    + call.operation() + " past its deadline of " + timeout.toMillis() / 1000.0 + " s";
+            found = membership.blame(Reason.TIMEOUT, awaited, predicate);
         }
         return found;
     }

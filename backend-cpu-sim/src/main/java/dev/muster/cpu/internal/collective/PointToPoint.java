@@ -14,6 +14,7 @@ import dev.muster.collective.Call;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.cpu.internal.memory.Allocation;
+import dev.muster.internal.backend.CallSignature;
 import dev.muster.memory.DataType;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -33,10 +34,10 @@ final class PointToPoint {
     private static final int NONE = -1;
 
     private final ControlFile file;
-    private final Membership roster;
-    private final StepBarrier steps;
-    private final PeerWait waiter;
-    private final ExposedAllocations loans;
+    private final Membership membership;
+    private final StepBarrier barrier;
+    private final PeerWait wait;
+    private final ExposedAllocations exposed;
     private final PeerMemory peers;
     private final Lanes lanes;
     private final int self;
@@ -64,25 +65,25 @@ final class PointToPoint {
 
     PointToPoint(
             ControlFile file,
-            Membership roster,
-            StepBarrier steps,
-            PeerWait waiter,
-            ExposedAllocations loans,
+            Membership membership,
+            StepBarrier barrier,
+            PeerWait wait,
+            ExposedAllocations exposed,
             PeerMemory peers,
             Lanes lanes) {
         this.file = file;
-        this.roster = roster;
-        this.steps = steps;
-        this.waiter = waiter;
-        this.loans = loans;
+        this.membership = membership;
+        this.barrier = barrier;
+        this.wait = wait;
+        this.exposed = exposed;
         this.peers = peers;
         this.lanes = lanes;
-        self = roster.self();
+        self = membership.self();
     }
 
     private void openChannels() {
-        outgoing = new Channel[roster.size()];
-        incoming = new Channel[roster.size()];
+        outgoing = new Channel[membership.size()];
+        incoming = new Channel[membership.size()];
         Arrays.setAll(outgoing, _ -> new Channel());
         Arrays.setAll(incoming, _ -> new Channel());
     }
@@ -92,12 +93,12 @@ final class PointToPoint {
         if (outgoing.length == 0) {
             openChannels();
         }
-        long cellBytes = queue(batch, file.stage(self, steps.next()));
-        CommunicationException failure = roster.failure(awaited);
+        long cellBytes = queue(batch, file.stage(self, barrier.next()));
+        CommunicationException failure = membership.failure(awaited);
         if (failure != null) {
             throw failure;
         }
-        waiter.reset();
+        wait.reset();
         while (unfinished > 0) {
             boolean moved = false;
             for (int peer = 0; peer < outgoing.length; peer++) {
@@ -105,12 +106,12 @@ final class PointToPoint {
                 moved |= incoming[peer].transfer != NONE && receive(batch, peer);
             }
             if (moved) {
-                waiter.reset();
+                wait.reset();
             } else {
-                waiter.pause(call, awaited);
+                wait.pause(call, awaited);
             }
         }
-        loans.recall();
+        exposed.withdraw();
     }
 
     /** Lines the transfers up in their channels, shares the stage among the receivers, and returns each one's share. */
@@ -164,16 +165,16 @@ final class PointToPoint {
         MemorySegment source = transfer.buffer().segment();
         long start = start(transfer) + channel.bytesDone;
         long left = bytes(transfer) - channel.bytesDone;
-        Allocation loan = loans.lend(source, left);
-        long piece = loan == null ? Math.min(left, cellBytes) : left;
-        if (loan == null) {
+        Allocation allocation = exposed.expose(source, left);
+        long piece = allocation == null ? Math.min(left, cellBytes) : left;
+        if (allocation == null) {
             MemorySegment.copy(source, start, file.segment(), channel.cell, piece);
         }
         long outbox = file.outbox(self, transfer.peer());
         file.set(outbox + PIECE_TYPE, transfer.buffer().type().ordinal());
         file.set(outbox + PIECE_COUNT, transfer.count());
-        file.set(outbox + PIECE_ALLOCATION, loan == null ? STAGED : loan.id());
-        file.set(outbox + PIECE_OFFSET, loan == null ? channel.cell : loan.offsetOf(source) + start);
+        file.set(outbox + PIECE_ALLOCATION, allocation == null ? STAGED : allocation.id());
+        file.set(outbox + PIECE_OFFSET, allocation == null ? channel.cell : allocation.offsetOf(source) + start);
         file.set(outbox + PIECE_BYTES, piece);
         file.setRelease(outbox + PIECE, ++channel.pieces);
         channel.bytesDone += piece;
@@ -188,15 +189,15 @@ final class PointToPoint {
         }
         Transfer transfer = batch.get(channel.transfer);
         checkMatches(transfer, file.get(outbox + PIECE_TYPE), file.get(outbox + PIECE_COUNT));
-        long allocation = file.get(outbox + PIECE_ALLOCATION);
+        long id = file.get(outbox + PIECE_ALLOCATION);
         long piece = file.get(outbox + PIECE_BYTES);
         lanes.copy(
-                allocation == STAGED ? file.segment() : peers.of(peer, allocation),
+                id == STAGED ? file.segment() : peers.of(peer, id),
                 file.get(outbox + PIECE_OFFSET),
                 transfer.buffer().segment(),
                 start(transfer) + channel.bytesDone,
                 piece);
-        roster.checkStillLending(peer);
+        membership.checkStillExposed(peer);
         file.setRelease(file.receipt(self, peer), ++channel.pieces);
         channel.bytesDone += piece;
         finishIfDone(channel, transfer);
@@ -205,8 +206,8 @@ final class PointToPoint {
 
     private void checkMatches(Transfer receive, long type, long count) {
         if (type != receive.buffer().type().ordinal() || count != receive.count()) {
-            int sender = roster.worldRank(receive.peer());
-            int receiver = roster.worldRank(self);
+            int sender = membership.worldRank(receive.peer());
+            int receiver = membership.worldRank(self);
             throw new CommunicationException(
                     Reason.MISMATCH,
                     List.of(sender, receiver),
@@ -239,10 +240,10 @@ final class PointToPoint {
         @Override
         public @Nullable CommunicationException mismatch() {
             for (int peer = 0; peer < outgoing.length; peer++) {
-                String theirs = test(peer) ? steps.callAhead(peer) : null;
+                CallSignature theirs = test(peer) ? barrier.callAhead(peer) : null;
                 if (theirs != null) {
-                    int own = roster.worldRank(self);
-                    int other = roster.worldRank(peer);
+                    int own = membership.worldRank(self);
+                    int other = membership.worldRank(peer);
                     String transfer = outgoing[peer].transfer != NONE ? " sends to rank " : " receives from rank ";
                     return new CommunicationException(
                             Reason.MISMATCH,

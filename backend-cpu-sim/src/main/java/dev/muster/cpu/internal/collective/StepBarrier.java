@@ -1,59 +1,55 @@
 package dev.muster.cpu.internal.collective;
 
+import static dev.muster.cpu.internal.collective.ControlFile.COUNT;
 import static dev.muster.cpu.internal.collective.ControlFile.FLAG;
-import static java.util.stream.Collectors.counting;
-import static java.util.stream.Collectors.groupingBy;
 
 import dev.muster.collective.Call;
-import dev.muster.collective.CommunicationException;
-import dev.muster.collective.CommunicationException.Reason;
-import java.util.Collections;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.function.IntPredicate;
+import dev.muster.internal.backend.CallSignature;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The barrier that every collective is made of. In a step each member posts a flag, and waits for everyone else's.
+ * The barrier that every collective is made of. In a step each member posts a flag, and waits for everyone else's. A flag
+ * is the header of the call's {@link CallSignature}, marked with the low bits of the step's number, so every step also
+ * checks that the members make the same call.
  *
  * <p>Posts and stages alternate between two copies. A member writes those of step s + 2 only after it has seen every
- * post of step s + 1, and a peer makes that post only when it has finished reading step s. So what a step carries
- * stays valid until the reader takes the next, and a call that lends nothing needs no barrier at its end.
+ * post of step s + 1, and a peer makes that post only when it has finished reading step s. So what a step carries stays
+ * valid until the reader takes the next, and a call that exposes no buffer needs no barrier at its end.
  *
  * <p>A pair has two slots in all: for step s + 1 a member writes to the one that it has read in step s, which nobody
  * else reads. So it finishes reading before it writes anything for the next step or for a send. And once a step has
  * succeeded it does not read its own post or stage, where the peer may be writing.
  */
 final class StepBarrier {
+    private static final long MARK = CallSignature.FREE_BITS;
+
     private final ControlFile file;
-    private final Membership roster;
-    private final PeerWait waiter;
-    private final CallLog log;
+    private final Membership membership;
+    private final PeerWait wait;
     private final int self;
     private final int size;
-    private final Signature signature = new Signature();
     private final PeerWait.Awaited absent = this::isAbsent;
+    private long header;
+    private long count;
     private long step;
-    private long flagsRead;
     private long bytesRead;
 
-    /** The flags that a member has waited for and the bytes that it has read from peers: what algorithms are chosen by. */
-    record Cost(long flags, long bytes) {}
+    /** The steps that a member has taken, and the bytes that it has read from its peers. */
+    record Cost(long steps, long bytes) {}
 
-    StepBarrier(ControlFile file, Membership roster, PeerWait waiter, CallLog log) {
-        this.log = log;
+    StepBarrier(ControlFile file, Membership membership, PeerWait wait) {
         this.file = file;
-        this.roster = roster;
-        this.waiter = waiter;
-        self = roster.self();
-        size = roster.size();
+        this.membership = membership;
+        this.wait = wait;
+        self = membership.self();
+        size = membership.size();
     }
 
     void begin(Call call) {
-        roster.checkNoFailure();
-        signature.set(call, size);
+        membership.checkNoFailure();
+        header = CallSignature.headerOf(call, size);
+        count = CallSignature.countOf(call, size);
     }
 
     /** Returns the last step taken, whose posts and stages may be read. */
@@ -75,28 +71,41 @@ final class StepBarrier {
     /** Starts a step. What a member does from here until {@link #await} overlaps with the flags' way between cores. */
     void post() {
         long post = file.post(self, ++step);
-        signature.writeDetails(file, post);
-        file.setRelease(post + FLAG, signature.flag(step));
+        file.set(post + COUNT, count);
+        file.setRelease(post + FLAG, header | (step & MARK));
     }
 
     /** Ends the step that was posted. */
     void await(Call call) {
-        log.add(call, signature);
         boolean agreed = true;
-        for (int distance = 1; distance < size; distance++) {
-            long theirs = file.post(self < distance ? self - distance + size : self - distance, step);
-            long flag = file.getAcquire(theirs + FLAG);
-            waiter.reset();
-            while (!Signature.marks(flag, step)) {
-                waiter.pause(call, absent);
-                flag = file.getAcquire(theirs + FLAG);
+        wait.reset();
+        for (int peer = previous(self); peer != self; peer = previous(peer)) {
+            long post = file.post(peer, step);
+            long flag = file.getAcquire(post + FLAG);
+            while (!marks(flag, step)) {
+                wait.pause(call, absent);
+                flag = file.getAcquire(post + FLAG);
             }
-            flagsRead++;
-            agreed &= signature.matches(flag, file, theirs);
+            wait.reset();
+            agreed &= (flag & ~MARK) == header && file.get(post + COUNT) == count;
         }
         if (!agreed) {
-            throw mismatch();
+            // All members see the same posts, and so blame the same ranks.
+            throw CallSignature.mismatch(
+                    membership.select(_ -> true),
+                    IntStream.range(0, size)
+                            .mapToObj(member -> signatureAt(file.post(member, step)))
+                            .toList());
         }
+    }
+
+    private int previous(int member) {
+        return (member == 0 ? size : member) - 1;
+    }
+
+    /** Returns whether a flag is that of a step, given that it is fewer than 16 steps from it. */
+    private static boolean marks(long flag, long step) {
+        return ((flag ^ step) & MARK) == 0;
     }
 
     void countRead(long bytes) {
@@ -104,41 +113,26 @@ final class StepBarrier {
     }
 
     Cost cost() {
-        return new Cost(flagsRead, bytesRead);
+        return new Cost(step, bytesRead);
     }
 
     /** Ends a call after its last read. */
     void end() {
-        roster.settle(step);
+        membership.confirm(step);
     }
 
-    /** Describes the call in which a peer has posted the step to come, or returns null if it has not. */
+    /** Returns the call in which a peer has posted the step to come, or null if it has not. */
     @Nullable
-    String callAhead(int peer) {
+    CallSignature callAhead(int peer) {
         long post = file.post(peer, next());
-        long flag = file.getAcquire(post + FLAG);
-        return Signature.marks(flag, next()) ? Signature.describe(flag, file, post) : null;
+        return marks(file.getAcquire(post + FLAG), next()) ? signatureAt(post) : null;
+    }
+
+    private CallSignature signatureAt(long post) {
+        return new CallSignature(file.getAcquire(post + FLAG) & ~MARK, file.get(post + COUNT));
     }
 
     private boolean isAbsent(int member) {
-        return member != self && !Signature.marks(file.getAcquire(file.post(member, step) + FLAG), step);
-    }
-
-    /** All members see the same posts, and so blame the same ranks: those that differ from the most common call. */
-    private CommunicationException mismatch() {
-        List<String> calls = IntStream.range(0, size)
-                .mapToLong(member -> file.post(member, step))
-                .mapToObj(post -> Signature.describe(file.getAcquire(post + FLAG), file, post))
-                .toList();
-        Map<String, Long> votes = calls.stream().collect(groupingBy(text -> text, LinkedHashMap::new, counting()));
-        String common =
-                Collections.max(votes.entrySet(), Map.Entry.comparingByValue()).getKey();
-        IntPredicate differs = member -> !calls.get(member).equals(common);
-        int odd = IntStream.range(0, size).filter(differs).findFirst().orElseThrow();
-        return new CommunicationException(
-                Reason.MISMATCH,
-                roster.select(differs),
-                "rank " + roster.worldRank(calls.indexOf(common)) + " called " + common + ", but rank "
-                        + roster.worldRank(odd) + " called " + calls.get(odd));
+        return member != self && !marks(file.getAcquire(file.post(member, step) + FLAG), step);
     }
 }

@@ -1,29 +1,32 @@
 package dev.muster.cpu.internal.device;
 
 import dev.muster.cpu.internal.memory.SharedMemory;
+import dev.muster.internal.memory.SplitReduction;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.Device;
 import dev.muster.memory.DeviceStream;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
+import dev.muster.provider.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
 /** The host's buffers and streams. The buffers belong to {@link SharedMemory}, which the rank closes after this. */
-final class HostDevice implements Device {
+final class HostDevice implements Device, SplitReduction {
     /** How long closing waits for an engine's enqueued work before interrupting it. */
     private static final Duration GRACE = Duration.ofSeconds(5);
 
     private final SharedMemory memory;
-    private final HostOperations arithmetic = new HostOperations();
+    private final HostOperations arithmetic;
     private final int rank;
     private final List<HostStream> streams = new ArrayList<>();
     private long lastHandle;
     private boolean closed;
 
-    HostDevice(SharedMemory memory, int rank) {
+    HostDevice(SharedMemory memory, int rank, Settings settings) {
+        arithmetic = new HostOperations(settings);
         this.memory = memory;
         this.rank = rank;
     }
@@ -70,6 +73,22 @@ final class HostDevice implements Device {
             long count,
             ReduceOp op) {
         arithmetic.reduce(source, sourceOffset, parts, destination, destinationOffset, count, op);
+    }
+
+    @Override
+    public void reduce(
+            Buffer source,
+            long sourceOffset,
+            int parts,
+            int position,
+            Buffer other,
+            long otherOffset,
+            Buffer destination,
+            long destinationOffset,
+            long count,
+            ReduceOp op) {
+        arithmetic.reduce(
+                source, sourceOffset, parts, position, other, otherOffset, destination, destinationOffset, count, op);
     }
 
     @Override

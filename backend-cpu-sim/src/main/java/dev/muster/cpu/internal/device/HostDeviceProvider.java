@@ -35,6 +35,6 @@ public final class HostDeviceProvider implements DeviceProvider {
 
     @Override
     public Device open(RankContext rank) {
-        return new HostDevice(SharedMemory.of(rank), rank.worldRank());
+        return new HostDevice(SharedMemory.of(rank), rank.worldRank(), rank.settings());
     }
 }

@@ -3,18 +3,24 @@ package dev.muster.cpu.internal.device;
 import dev.muster.cpu.internal.reduce.Reducer;
 import dev.muster.internal.memory.ArenaInterrupts;
 import dev.muster.internal.memory.ByteOrderCheck;
+import dev.muster.internal.memory.SplitReduction;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.LocalOperations;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
+import dev.muster.provider.Settings;
 import java.lang.foreign.MemorySegment;
 
 /** Copies and reductions on host buffers. Safe for concurrent use. */
-final class HostOperations implements LocalOperations {
-    private final Reducer reducer = Reducer.create();
+final class HostOperations implements LocalOperations, SplitReduction {
+    private final Reducer reducer;
     private final ByteOrderCheck byteOrder = new ByteOrderCheck();
     private MemorySegment[] segments = {};
     private long[] offsets = {};
+
+    HostOperations(Settings settings) {
+        reducer = Reducer.create(settings);
+    }
 
     static void checkCopy(Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count) {
         if (source.kind() != MemoryKind.HOST || destination.kind() != MemoryKind.HOST) {
@@ -66,7 +72,7 @@ final class HostOperations implements LocalOperations {
     }
 
     @Override
-    public synchronized void reduce(
+    public void reduce(
             Buffer source,
             long sourceOffset,
             int parts,
@@ -80,6 +86,21 @@ final class HostOperations implements LocalOperations {
         }
         byteOrder.warn(source);
         byteOrder.warn(destination);
+        reduce(source, sourceOffset, parts, 0, source, sourceOffset, destination, destinationOffset, count, op);
+    }
+
+    @Override
+    public synchronized void reduce(
+            Buffer source,
+            long sourceOffset,
+            int parts,
+            int position,
+            Buffer other,
+            long otherOffset,
+            Buffer destination,
+            long destinationOffset,
+            long count,
+            ReduceOp op) {
         if (segments.length < parts) {
             segments = new MemorySegment[parts];
             offsets = new long[parts];
@@ -89,11 +110,13 @@ final class HostOperations implements LocalOperations {
             segments[part] = source.segment();
             offsets[part] = (sourceOffset + part * count) * size;
         }
+        segments[position] = other.segment();
+        offsets[position] = otherOffset * size;
         MemorySegment to = destination.segment();
         try {
-            reducer.reduce(source.type(), op, segments, offsets, parts, to, destinationOffset * size, count);
+            reducer.reduce(source.type(), op, segments, offsets, parts, to, destinationOffset * size, count * size);
         } catch (IllegalStateException e) {
-            clearArenaInterrupt(source, destination);
+            clearArenaInterrupt(other, destination);
             throw e;
         }
     }

@@ -13,7 +13,9 @@ import java.lang.foreign.MemorySegment.Scope;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReadWriteLock;
@@ -72,6 +74,21 @@ public final class SharedMemory implements AutoCloseable {
         return Files.isDirectory(root) && Files.isWritable(root)
                 ? Availability.available("shared memory in " + root)
                 : Availability.unavailable(root + " is not a writable directory", REMEDY);
+    }
+
+    /**
+     * Returns a name for the directory of shared memory that is the same for all ranks that use it: the running kernel's
+     * id, and the directory's device and inode. Only Linux has the first.
+     */
+    public static Optional<String> hostId(Settings settings) {
+        try {
+            Object directory = Files.readAttributes(RankDirectory.root(settings), BasicFileAttributes.class)
+                    .fileKey();
+            return Optional.of(
+                    Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip() + directory);
+        } catch (IOException _) {
+            return Optional.empty();
+        }
     }
 
     public RankDirectory directory() {

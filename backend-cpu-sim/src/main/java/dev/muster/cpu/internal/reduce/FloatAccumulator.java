@@ -19,21 +19,6 @@ final class FloatAccumulator implements Accumulator {
     private final int[] bits = new int[CAPACITY];
     private final MemorySegment bitsMemory = MemorySegment.ofArray(bits);
 
-    /** Reduces the fp32 element at {@code at} bytes into each run. For a few elements that beats a pass over arrays. */
-    static float reduceOne(ReduceOp op, MemorySegment[] sources, long[] offsets, int parts, long at) {
-        float result = sources[0].get(JAVA_FLOAT_UNALIGNED, offsets[0] + at);
-        for (int part = 1; part < parts; part++) {
-            float operand = sources[part].get(JAVA_FLOAT_UNALIGNED, offsets[part] + at);
-            result = switch (op) {
-                case SUM, AVERAGE -> result + operand;
-                case PRODUCT -> result * operand;
-                case MIN -> Math.min(result, operand);
-                case MAX -> Math.max(result, operand);
-            };
-        }
-        return Float.isNaN(result) ? Float.NaN : op == ReduceOp.AVERAGE ? result / parts : result;
-    }
-
     @Override
     public void load(DataType type, MemorySegment source, long offset, int count) {
         read(type, source, offset, results, count);

@@ -31,14 +31,25 @@ final class HeapOperands {
 
     private HeapOperands() {}
 
-    /** Returns {@code role} if the segment is on the heap, and else 0. */
-    static int bit(int role, MemorySegment segment) {
-        return NATIVE.isInstance(segment) ? 0 : role;
+    /** Returns {@code operand} if the segment is on the heap, and else 0. */
+    static int bit(int operand, MemorySegment segment) {
+        return NATIVE.isInstance(segment) ? 0 : operand;
     }
 
     /** Returns the class that a kernel's segment has in a role. */
-    static Class<? extends MemorySegment> classOf(KernelSpec step, int role) {
-        return (step.placement() & role) == 0 ? NATIVE : heapClass(step.type());
+    static Class<? extends MemorySegment> classOf(KernelSpec spec, int operand) {
+        return spec.isOnHeap(operand) ? heapClass(spec.type()) : NATIVE;
+    }
+
+    /** Returns new memory of the class that a kernel for a type takes from the heap. */
+    static MemorySegment allocate(DataType type, int bytes) {
+        return switch (type) {
+            case FP64 -> MemorySegment.ofArray(new double[bytes / Double.BYTES]);
+            case FP32 -> MemorySegment.ofArray(new float[bytes / Float.BYTES]);
+            case FP16, BF16, INT32 -> MemorySegment.ofArray(new int[bytes / Integer.BYTES]);
+            case INT8, UINT8 -> MemorySegment.ofArray(new byte[bytes]);
+            case INT64 -> MemorySegment.ofArray(new long[bytes / Long.BYTES]);
+        };
     }
 
     /**

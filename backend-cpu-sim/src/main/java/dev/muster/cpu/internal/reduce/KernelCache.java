@@ -3,21 +3,49 @@ package dev.muster.cpu.internal.reduce;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.lang.invoke.MethodHandles;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Makes each {@link ReduceKernel} when it is first asked for, as a hidden copy of {@code VectorKernelTemplate} whose class data is the
- * {@link KernelSpec}. Nothing else refers to that class, so the Vector API is not touched before then.
+ * Holds the JVM's {@link ReduceKernel}s. Each is a hidden copy of {@code VectorKernelTemplate}, made for one {@link
+ * KernelSpec}. Nothing else refers to that class, so the Vector API is not touched before a kernel is needed.
+ *
+ * <p>Until the JIT has compiled it, a kernel allocates every vector and is a hundred times slower than scalar code. So it
+ * is handed out only once {@link KernelTrainer} has seen it be faster.
  */
 final class KernelCache {
     private static final ClassTemplate TEMPLATE =
             new ClassTemplate(MethodHandles.lookup(), "VectorKernelTemplate.class");
     private static final int OPS = ReduceOp.values().length;
     private static final int ROLES = KernelSpec.Role.values().length;
+    private static final int KERNELS = DataType.values().length * OPS * ROLES * HeapOperands.COUNT;
 
-    /** Holds code and no data. Like any loaded class it serves the whole JVM, so that each loop is compiled once. */
-    private static final AtomicReferenceArray<ReduceKernel> DEFINED =
-            new AtomicReferenceArray<>(DataType.values().length * OPS * ROLES * HeapOperands.COUNT);
+    /** What a call counts for at least, so that a few thousand of the smallest calls earn a kernel too. */
+    private static final long LEAST_CALL_BYTES = 2048;
+
+    /** Code and no data. Like loaded classes the kernels serve the whole JVM, so that each is compiled once. */
+    private static final AtomicReferenceArray<ReduceKernel> READY = new AtomicReferenceArray<>(KERNELS);
+
+    /** The bytes that scalar code has reduced for want of each kernel; negative once its warm-up has been started. */
+    private static final AtomicLongArray DEMAND = new AtomicLongArray(KERNELS);
+
+    /** One thread, which ends when it has nothing to do. */
+    private static final Executor BACKGROUND = new ThreadPoolExecutor(
+            0,
+            1,
+            100,
+            TimeUnit.MILLISECONDS,
+            new LinkedBlockingQueue<>(),
+            Thread.ofPlatform()
+                    .name("muster-kernel-warmup")
+                    .daemon()
+                    .inheritInheritableThreadLocals(false)
+                    .factory());
 
     private KernelCache() {}
 
@@ -25,23 +53,40 @@ final class KernelCache {
         return TEMPLATE.isReadable();
     }
 
-    /** Returns the kernel of the {@link KernelSpec} with these components, allocating nothing after the first time. */
-    static ReduceKernel of(DataType type, ReduceOp op, KernelSpec.Role role, int placement) {
-        @SuppressWarnings("EnumOrdinal") // The index never leaves this JVM.
-        int step = (type.ordinal() * OPS + op.ordinal()) * ROLES + role.ordinal();
-        int index = step * HeapOperands.COUNT + placement;
-        ReduceKernel kernel = DEFINED.get(index);
-        return kernel != null ? kernel : define(index, new KernelSpec(type, op, role, placement));
+    /** Returns the kernel of the {@link KernelSpec} with these components, or null if it is not ready. */
+    static @Nullable ReduceKernel find(DataType type, ReduceOp op, KernelSpec.Role role, int placement) {
+        return READY.getAcquire(index(type, op, role, placement));
     }
 
-    private static synchronized ReduceKernel define(int index, KernelSpec step) {
-        if (DEFINED.get(index) == null) {
-            try {
-                DEFINED.set(index, new ReduceKernel(TEMPLATE.copyFor(step, Object.class)));
-            } catch (ReflectiveOperationException e) {
-                throw new IllegalStateException("cannot define the SIMD kernel of " + step, e);
-            }
+    /** Notes that {@code bytes} are about to be reduced without a kernel, and warms it up if it has become worth that. */
+    static void request(
+            DataType type, ReduceOp op, KernelSpec.Role role, int placement, long bytes, KernelWarmup warmup) {
+        int index = index(type, op, role, placement);
+        if (warmup == KernelWarmup.NEVER) {
+            READY.compareAndSet(index, null, define(new KernelSpec(type, op, role, placement)));
+        } else if (DEMAND.addAndGet(index, Math.max(bytes, LEAST_CALL_BYTES)) >= warmup.afterBytes
+                && DEMAND.getAndSet(index, Long.MIN_VALUE) > 0) {
+            KernelSpec spec = new KernelSpec(type, op, role, placement);
+            Executor executor = warmup == KernelWarmup.IN_BACKGROUND ? BACKGROUND : Runnable::run;
+            executor.execute(() -> {
+                ReduceKernel kernel = define(spec);
+                if (KernelTrainer.train(spec, kernel)) {
+                    READY.set(index, kernel);
+                }
+            });
         }
-        return DEFINED.get(index);
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The index never leaves this JVM.
+    private static int index(DataType type, ReduceOp op, KernelSpec.Role role, int placement) {
+        return ((type.ordinal() * OPS + op.ordinal()) * ROLES + role.ordinal()) * HeapOperands.COUNT + placement;
+    }
+
+    static ReduceKernel define(KernelSpec spec) {
+        try {
+            return new ReduceKernel(TEMPLATE.copyFor(spec, Object.class));
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException("cannot define the SIMD kernel of " + spec, e);
+        }
     }
 }

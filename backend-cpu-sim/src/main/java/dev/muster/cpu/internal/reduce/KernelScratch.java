@@ -12,24 +12,24 @@ final class KernelScratch {
     private static final int BLOCK_HALVES = BLOCK_BYTES / Short.BYTES;
 
     private @Nullable MemorySegment running;
-    private @Nullable MemorySegment detour;
+    private @Nullable MemorySegment copies;
     private float @Nullable [] runningFloats;
     private short @Nullable [] halves;
 
     /** Returns room for a block's running results, also if they are twice as wide as its elements. */
     MemorySegment running() {
         if (running == null) {
-            running = Arena.ofAuto().allocate(2L * BLOCK_BYTES, ReduceKernel.GRANULE_BYTES);
+            running = Arena.ofAuto().allocate(2L * BLOCK_BYTES, ReduceKernel.WIDEST_VECTOR_BYTES);
         }
         return running;
     }
 
     /** Returns room for three blocks: both operands and the result of a step whose kernel cannot reach them. */
-    MemorySegment detour() {
-        if (detour == null) {
-            detour = Arena.ofAuto().allocate(3L * BLOCK_BYTES, ReduceKernel.GRANULE_BYTES);
+    MemorySegment copies() {
+        if (copies == null) {
+            copies = Arena.ofAuto().allocate(3L * BLOCK_BYTES, ReduceKernel.WIDEST_VECTOR_BYTES);
         }
-        return detour;
+        return copies;
     }
 
     /** Returns room for the running results of a block of fp16. */
@@ -43,7 +43,7 @@ final class KernelScratch {
     /** Returns room for the rounded results of a block of fp16, which is larger if there are two parts. */
     short[] halves() {
         if (halves == null) {
-            halves = new short[VectorReducer.DIRECT_BLOCK_BYTES / Short.BYTES];
+            halves = new short[VectorReducer.PAIR_BLOCK_BYTES / Short.BYTES];
         }
         return halves;
     }

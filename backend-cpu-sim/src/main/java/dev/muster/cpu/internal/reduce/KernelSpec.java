@@ -4,10 +4,10 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 
 /**
- * One of the {@code n - 1} steps that fold {@code n} parts. The first combines two parts and each later one adds a part
- * to the running results; the last also divides, rounds and writes. With two parts, one step is both first and last.
+ * What a {@link ReduceKernel} does: one of the {@code n - 1} steps that fold {@code n} parts. The first step combines two
+ * parts, and each later one adds a part to the running results. The last also divides, rounds and writes.
  *
- * @param placement see {@link HeapOperands}
+ * @param placement which operands are on the heap; see {@link HeapOperands}
  */
 record KernelSpec(DataType type, ReduceOp op, Role role, int placement) {
     /** Where a step stands among the others. */
@@ -15,10 +15,8 @@ record KernelSpec(DataType type, ReduceOp op, Role role, int placement) {
         FIRST,
         MIDDLE,
         LAST,
-        /** Both first and last. */
-        ONLY,
-        /** The only step of a short run of fp32, of any length. */
-        BRIEF;
+        /** Both first and last, as with two parts. */
+        ONLY;
 
         static Role of(boolean first, boolean last) {
             return first ? (last ? ONLY : FIRST) : (last ? LAST : MIDDLE);
@@ -26,10 +24,14 @@ record KernelSpec(DataType type, ReduceOp op, Role role, int placement) {
     }
 
     boolean first() {
-        return role != Role.MIDDLE && role != Role.LAST;
+        return role == Role.FIRST || role == Role.ONLY;
     }
 
     boolean last() {
-        return role != Role.FIRST && role != Role.MIDDLE;
+        return role == Role.LAST || role == Role.ONLY;
+    }
+
+    boolean isOnHeap(int operand) {
+        return (placement & operand) != 0;
     }
 }

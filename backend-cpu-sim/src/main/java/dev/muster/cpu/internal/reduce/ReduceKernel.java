@@ -15,7 +15,7 @@ import java.lang.invoke.MethodType;
  */
 final class ReduceKernel {
     /** The widest vector that a kernel uses, and so a whole number of any kernel's vectors. */
-    static final int GRANULE_BYTES = 64;
+    static final int WIDEST_VECTOR_BYTES = 64;
 
     private static final MethodType COMBINE = methodType(
             void.class,
@@ -40,8 +40,8 @@ final class ReduceKernel {
      * Combines a block of {@code left} with one of {@code right}. Only a first step reads {@code left} and only a last
      * step writes {@code result}; the running results in {@code scratch} take their place in the others.
      *
-     * @param bytes the size of the block: a multiple of {@link #GRANULE_BYTES}, and at most {@link
-     *     KernelScratch#BLOCK_BYTES}, or {@link VectorReducer#DIRECT_BLOCK_BYTES} if the step is both first and last; in a
+     * @param bytes the size of the block: a multiple of {@link #WIDEST_VECTOR_BYTES}, and at most {@link
+     *     KernelScratch#BLOCK_BYTES}, or {@link VectorReducer#PAIR_BLOCK_BYTES} if the step is both first and last; in a
      *     brief step, any number of elements
      * @param parts what an average is divided by
      */

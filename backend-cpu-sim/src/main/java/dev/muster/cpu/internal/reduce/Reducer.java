@@ -2,6 +2,8 @@ package dev.muster.cpu.internal.reduce;
 
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
+import dev.muster.provider.Setting;
+import dev.muster.provider.Settings;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -14,8 +16,12 @@ import java.lang.foreign.MemorySegment;
  */
 public interface Reducer {
     /** Returns the fastest reducer that this JVM can run. It holds no scratch memory until it needs some. */
-    static Reducer create() {
-        return VectorSupport.obstacle().isEmpty() ? new VectorReducer() : new ScalarReducer();
+    static Reducer create(Settings settings) {
+        if (VectorSupport.obstacle().isPresent()) {
+            return new ScalarReducer();
+        }
+        return new VectorReducer(
+                settings.get(Setting.WARMUP).orElse(true) ? KernelWarmup.IN_BACKGROUND : KernelWarmup.ON_CALLER);
     }
 
     /** Says what {@link #create} gives and, if that is scalar code, why and what would help. */
@@ -24,29 +30,18 @@ public interface Reducer {
     }
 
     /**
-     * Folds {@code count} elements of each of the first {@code parts} sources, first to last, into the destination.
+     * Folds {@code bytes} of each of the first {@code parts} sources, first to last, into the destination.
      *
-     * <p>Offsets need no alignment. The destination is either exactly one of the source runs or overlaps none.
+     * <p>Offsets are in bytes, and need no alignment. The destination is either exactly one of the source runs or overlaps
+     * none.
      */
     void reduce(
             DataType type,
             ReduceOp op,
             MemorySegment[] sources,
-            long[] sourceByteOffsets,
+            long[] offsets,
             int parts,
             MemorySegment destination,
-            long destinationByteOffset,
-            long count);
-
-    /** Does the same for {@code bytes} of two parts, with less to set up. */
-    void reducePair(
-            DataType type,
-            ReduceOp op,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment result,
-            long resultAt,
+            long destinationOffset,
             long bytes);
 }

@@ -3,15 +3,10 @@ package dev.muster.cpu.internal.reduce;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
 /** Reduces without the Vector API. A block is stored only once all its parts are read, so it may replace any one. */
 final class ScalarReducer implements Reducer {
-    /** Up to this, one element at a time measured faster, as long as that code sees mapped segments only. */
-    private static final int FEW = 8;
-
-    private final PairAdapter pair = new PairAdapter(this);
     private @Nullable FloatAccumulator floats;
     private @Nullable DoubleAccumulator doubles;
     private @Nullable IntegerAccumulator integers;
@@ -21,63 +16,41 @@ final class ScalarReducer implements Reducer {
             DataType type,
             ReduceOp op,
             MemorySegment[] sources,
-            long[] sourceByteOffsets,
+            long[] offsets,
             int parts,
             MemorySegment destination,
-            long destinationByteOffset,
-            long count) {
-        if (parts == 1) {
-            MemorySegment.copy(
-                    sources[0], sourceByteOffsets[0], destination, destinationByteOffset, count * type.bytes());
-        } else {
-            reduceFrom(0, type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset, count);
-        }
-    }
-
-    @Override
-    public void reducePair(
-            DataType type,
-            ReduceOp op,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment result,
-            long resultAt,
+            long destinationOffset,
             long bytes) {
-        pair.reduce(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
+        reduceFrom(0, type, op, sources, offsets, parts, destination, destinationOffset, bytes);
     }
 
-    /** Reduces the elements from index {@code first} up to {@code count}, of two or more parts. */
+    /** Reduces what follows the first {@code done} bytes. */
     void reduceFrom(
-            long first,
+            long done,
             DataType type,
             ReduceOp op,
             MemorySegment[] sources,
-            long[] sourceByteOffsets,
+            long[] offsets,
             int parts,
             MemorySegment destination,
-            long destinationByteOffset,
-            long count) {
-        if (type == DataType.FP32 && count - first <= FEW && destination.isMapped()) {
-            for (long at = first * Float.BYTES; at < count * Float.BYTES; at += Float.BYTES) {
-                float result = FloatAccumulator.reduceOne(op, sources, sourceByteOffsets, parts, at);
-                destination.set(ValueLayout.JAVA_FLOAT_UNALIGNED, destinationByteOffset + at, result);
-            }
+            long destinationOffset,
+            long bytes) {
+        if (parts == 1) {
+            MemorySegment.copy(sources[0], offsets[0] + done, destination, destinationOffset + done, bytes - done);
             return;
         }
         Accumulator accumulator = accumulator(type);
-        for (long done = first; done < count; done += Accumulator.CAPACITY) {
-            int block = (int) Math.min(Accumulator.CAPACITY, count - done);
-            long at = done * type.bytes();
-            accumulator.load(type, sources[0], sourceByteOffsets[0] + at, block);
+        long blockBytes = (long) Accumulator.CAPACITY * type.bytes();
+        for (long at = done; at < bytes; at += blockBytes) {
+            int count = (int) Math.min(blockBytes, bytes - at) / type.bytes();
+            accumulator.load(type, sources[0], offsets[0] + at, count);
             for (int part = 1; part < parts; part++) {
-                accumulator.fold(type, op, sources[part], sourceByteOffsets[part] + at, block);
+                accumulator.fold(type, op, sources[part], offsets[part] + at, count);
             }
             if (op == ReduceOp.AVERAGE) {
-                accumulator.divide(type, parts, block);
+                accumulator.divide(type, parts, count);
             }
-            accumulator.store(type, destination, destinationByteOffset + at, block);
+            accumulator.store(type, destination, destinationOffset + at, count);
         }
     }
 

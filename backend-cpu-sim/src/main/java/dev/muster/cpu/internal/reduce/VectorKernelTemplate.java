@@ -1,6 +1,5 @@
 package dev.muster.cpu.internal.reduce;
 
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import static jdk.incubator.vector.VectorOperators.ASHR;
 import static jdk.incubator.vector.VectorOperators.GT;
@@ -39,15 +38,15 @@ import jdk.incubator.vector.VectorSpecies;
  * </ul>
  */
 final class VectorKernelTemplate {
-    private static final KernelSpec STEP = ClassTemplate.valueOf(MethodHandles.lookup(), KernelSpec.class);
-    private static final DataType TYPE = STEP.type();
-    private static final ReduceOp OP = STEP.op();
-    private static final boolean FIRST = STEP.first();
-    private static final boolean LAST = STEP.last();
-    private static final Class<? extends MemorySegment> LEFT = HeapOperands.classOf(STEP, HeapOperands.LEFT);
-    private static final Class<? extends MemorySegment> RIGHT = HeapOperands.classOf(STEP, HeapOperands.RIGHT);
-    private static final Class<? extends MemorySegment> RESULT = HeapOperands.classOf(STEP, HeapOperands.RESULT);
-    private static final boolean BRIEF = STEP.role() == KernelSpec.Role.BRIEF;
+    private static final KernelSpec SPEC = ClassTemplate.valueOf(MethodHandles.lookup(), KernelSpec.class);
+    private static final DataType TYPE = SPEC.type();
+    private static final ReduceOp OP = SPEC.op();
+    private static final boolean FIRST = SPEC.first();
+    private static final boolean LAST = SPEC.last();
+    private static final Class<? extends MemorySegment> LEFT = HeapOperands.classOf(SPEC, HeapOperands.LEFT);
+    private static final Class<? extends MemorySegment> RIGHT = HeapOperands.classOf(SPEC, HeapOperands.RIGHT);
+    private static final Class<? extends MemorySegment> RESULT = HeapOperands.classOf(SPEC, HeapOperands.RESULT);
+
     private static final boolean DIVIDES = LAST && OP == ReduceOp.AVERAGE;
 
     private static final VectorOperators.Binary OPERATOR = switch (OP) {
@@ -56,9 +55,7 @@ final class VectorKernelTemplate {
         case MIN -> TYPE == DataType.UINT8 ? VectorOperators.UMIN : VectorOperators.MIN;
         case MAX -> TYPE == DataType.UINT8 ? VectorOperators.UMAX : VectorOperators.MAX;
     };
-    private static final int BRIEF_VECTOR_BYTES = 32;
-    private static final int VECTOR_BYTES =
-            BRIEF ? Math.min(BRIEF_VECTOR_BYTES, VectorSupport.vectorBytes()) : VectorSupport.vectorBytes();
+    private static final int VECTOR_BYTES = VectorSupport.vectorBytes();
     private static final VectorShape SHAPE = VectorShape.forBitSize(VECTOR_BYTES * Byte.SIZE);
     private static final VectorSpecies<?> SPECIES = switch (TYPE) {
         case FP64 -> SHAPE.withLanes(double.class);
@@ -89,10 +86,7 @@ final class VectorKernelTemplate {
             int bytes,
             int parts,
             KernelScratch scratch) {
-        if (BRIEF) {
-            combineBriefly(left, leftAt, right, rightAt, result, resultAt, bytes);
-            return;
-        }
+
         if (TYPE == DataType.FP16) {
             combineFp16(
                     left,
@@ -116,36 +110,6 @@ final class VectorKernelTemplate {
             combineBf16(from, fromAt, right, rightAt, to, toAt, bytes, parts);
         } else {
             combineLanes(from, fromAt, right, rightAt, to, toAt, bytes, parts);
-        }
-    }
-
-    /**
-     * The compiler cannot count the turns of a loop that ends on equality, and so leaves each access its own check.
-     * Hoisting the checks would take more instructions than all of this does.
-     */
-    private static void combineBriefly(
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment result,
-            long resultAt,
-            int bytes) {
-        MemorySegment from = LEFT.cast(left);
-        MemorySegment with = RIGHT.cast(right);
-        MemorySegment to = RESULT.cast(result);
-        VectorSpecies<Float> species = SPECIES.check(float.class);
-        long at = 0;
-        for (; at != (bytes & -VECTOR_BYTES); at += VECTOR_BYTES) {
-            FloatVector lanes = FloatVector.fromMemorySegment(species, from, leftAt + at, ORDER)
-                    .lanewise(OPERATOR, FloatVector.fromMemorySegment(species, with, rightAt + at, ORDER));
-            lanes = DIVIDES ? lanes.div(2) : lanes;
-            lanes.blend(Float.NaN, lanes.compare(NE, lanes)).intoMemorySegment(to, resultAt + at, ORDER);
-        }
-        for (; at != bytes; at += Float.BYTES) {
-            float value =
-                    apply(from.get(JAVA_FLOAT_UNALIGNED, leftAt + at), with.get(JAVA_FLOAT_UNALIGNED, rightAt + at));
-            to.set(JAVA_FLOAT_UNALIGNED, resultAt + at, Float.isNaN(value) ? Float.NaN : DIVIDES ? value / 2 : value);
         }
     }
 

@@ -4,136 +4,106 @@ import static dev.muster.cpu.internal.reduce.HeapOperands.LEFT;
 import static dev.muster.cpu.internal.reduce.HeapOperands.RESULT;
 import static dev.muster.cpu.internal.reduce.HeapOperands.RIGHT;
 import static dev.muster.cpu.internal.reduce.HeapOperands.bit;
+import static dev.muster.cpu.internal.reduce.HeapOperands.suits;
 
 import dev.muster.cpu.internal.reduce.KernelSpec.Role;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Gives whole vectors to the SIMD kernels, a block at a time, and the few elements after them to the scalar code. Only a
- * block's last step writes the destination, each vector after reading it, so the destination may be any of the parts.
+ * Reduces with SIMD kernels, a block at a time, and with scalar code wherever a kernel is not ready. Only a block's last
+ * step writes the destination, each vector after reading it. So the destination may be any of the parts, and a block that
+ * lacks a kernel half way can start over in scalar code.
  */
 final class VectorReducer implements Reducer {
     /** The block of a reduction that keeps no running results; a quarter of this measured a tenth slower in L2. */
-    static final int DIRECT_BLOCK_BYTES = 16 * 1024;
+    static final int PAIR_BLOCK_BYTES = 16 * 1024;
 
-    /** Up to this, a loop that checks every access measured faster than setting up one that need not. */
-    static final int BRIEF_BYTES = 256;
-
-    private static final long LEFT_DETOUR = KernelScratch.BLOCK_BYTES;
-    private static final long RIGHT_DETOUR = 2L * KernelScratch.BLOCK_BYTES;
+    private static final int VECTOR_BYTES = VectorSupport.vectorBytes();
+    private static final long LEFT_COPY = KernelScratch.BLOCK_BYTES;
+    private static final long RIGHT_COPY = 2L * KernelScratch.BLOCK_BYTES;
 
     private final ScalarReducer scalar = new ScalarReducer();
     private final KernelScratch scratch = new KernelScratch();
-    private final PairAdapter pair = new PairAdapter(this);
+    private final KernelWarmup warmup;
+
+    VectorReducer(KernelWarmup warmup) {
+        this.warmup = warmup;
+    }
 
     @Override
     public void reduce(
             DataType type,
             ReduceOp op,
             MemorySegment[] sources,
-            long[] sourceByteOffsets,
+            long[] offsets,
             int parts,
             MemorySegment destination,
-            long destinationByteOffset,
-            long count) {
-        if (parts == 1 || !hasKernels(type, op)) {
-            scalar.reduce(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset, count);
-            return;
+            long destinationOffset,
+            long bytes) {
+        // Processors have no vector division of integers.
+        boolean hasKernels = parts > 1 && (op != ReduceOp.AVERAGE || type.isFloatingPoint());
+        long done = hasKernels && parts == 2
+                ? reducePair(type, op, sources, offsets, destination, destinationOffset, bytes)
+                : 0;
+        while (hasKernels && done != bytes) {
+            long left = bytes - done;
+            int block = (int) Math.min(KernelScratch.BLOCK_BYTES, left < VECTOR_BYTES ? left : left & -VECTOR_BYTES);
+            hasKernels = foldBlock(
+                    type, op, sources, offsets, parts, destination, destinationOffset + done, done, block, left);
+            done += hasKernels ? block : 0;
         }
-        long bytes = count * type.bytes();
-        if (parts == 2 && isDirect(type, sources[0], sources[1], destination)) {
-            combine(
-                    type,
-                    op,
-                    sources[0],
-                    sourceByteOffsets[0],
-                    sources[1],
-                    sourceByteOffsets[1],
-                    destination,
-                    destinationByteOffset,
-                    bytes);
-            return;
-        }
-        long vectorBytes = bytes & -ReduceKernel.GRANULE_BYTES;
-        for (long at = 0; at < vectorBytes; at += KernelScratch.BLOCK_BYTES) {
-            int block = (int) Math.min(KernelScratch.BLOCK_BYTES, vectorBytes - at);
-            foldBlock(type, op, sources, sourceByteOffsets, parts, destination, destinationByteOffset + at, at, block);
-        }
-        if (vectorBytes < bytes) {
-            scalar.reduceFrom(
-                    vectorBytes / type.bytes(),
-                    type,
-                    op,
-                    sources,
-                    sourceByteOffsets,
-                    parts,
-                    destination,
-                    destinationByteOffset,
-                    count);
+        if (done != bytes) {
+            scalar.reduceFrom(done, type, op, sources, offsets, parts, destination, destinationOffset, bytes);
         }
     }
 
-    @Override
-    public void reducePair(
+    /** Reduces the whole vectors of two parts if one kernel can do that in place, and returns the bytes that it did. */
+    private long reducePair(
             DataType type,
             ReduceOp op,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
+            MemorySegment[] sources,
+            long[] offsets,
             MemorySegment result,
             long resultAt,
             long bytes) {
-        if (hasKernels(type, op) && isDirect(type, left, right, result)) {
-            combine(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
-        } else {
-            pair.reduce(type, op, left, leftAt, right, rightAt, result, resultAt, bytes);
-        }
-    }
-
-    /** Processors have no vector division of integers. */
-    private static boolean hasKernels(DataType type, ReduceOp op) {
-        return op != ReduceOp.AVERAGE || type.isFloatingPoint();
-    }
-
-    private static boolean isDirect(DataType type, MemorySegment left, MemorySegment right, MemorySegment result) {
-        return HeapOperands.suits(type, left) && HeapOperands.suits(type, right) && HeapOperands.suits(type, result);
-    }
-
-    /** Reduces two parts that the kernels can reach, in one step. */
-    private void combine(
-            DataType type,
-            ReduceOp op,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment result,
-            long resultAt,
-            long bytes) {
+        // Two parts give the same bits in either order. With a heap part on the left, one kernel serves both members.
+        int first = bit(RIGHT, sources[1]) == 0 ? 0 : 1;
+        MemorySegment left = sources[first];
+        MemorySegment right = sources[1 - first];
         int placement = bit(LEFT, left) | bit(RIGHT, right) | bit(RESULT, result);
-        if (type == DataType.FP32 && bytes <= BRIEF_BYTES) {
-            KernelCache.of(type, op, Role.BRIEF, placement)
-                    .combine(left, leftAt, right, rightAt, result, resultAt, (int) bytes, 2, scratch);
-            return;
+        if (placement != 0 && !(suits(type, left) && suits(type, right) && suits(type, result))) {
+            return 0;
         }
-        long vectorBytes = bytes & -ReduceKernel.GRANULE_BYTES;
-        for (long at = 0; at != vectorBytes; ) {
-            int block = (int) Math.min(DIRECT_BLOCK_BYTES, vectorBytes - at);
-            KernelCache.of(type, op, Role.ONLY, placement)
-                    .combine(left, leftAt + at, right, rightAt + at, result, resultAt + at, block, 2, scratch);
+        long whole = bytes & -VECTOR_BYTES;
+        ReduceKernel kernel = whole == 0 ? null : kernel(type, op, Role.ONLY, placement, bytes);
+        if (kernel == null) {
+            return 0;
+        }
+        for (long at = 0; at != whole; ) {
+            int block = (int) Math.min(PAIR_BLOCK_BYTES, whole - at);
+            kernel.combine(
+                    left,
+                    offsets[first] + at,
+                    right,
+                    offsets[1 - first] + at,
+                    result,
+                    resultAt + at,
+                    block,
+                    2,
+                    scratch);
             at += block;
         }
-        if (vectorBytes < bytes) {
-            long at = vectorBytes;
-            scalar.reducePair(type, op, left, leftAt + at, right, rightAt + at, result, resultAt + at, bytes - at);
-        }
+        return whole;
     }
 
-    /** Takes one block through all steps. Memory that does not suit the kernels makes a detour through scratch. */
-    private void foldBlock(
+    /**
+     * Takes one block through all steps, and returns whether their kernels were ready. Memory that does not suit a kernel
+     * is copied to scratch, and so is a block of less than a vector, whose surplus lanes are thrown away.
+     */
+    private boolean foldBlock(
             DataType type,
             ReduceOp op,
             MemorySegment[] sources,
@@ -142,31 +112,55 @@ final class VectorReducer implements Reducer {
             MemorySegment destination,
             long destinationAt,
             long at,
-            int bytes) {
-        boolean detours = !HeapOperands.suits(type, destination);
-        MemorySegment result = detours ? scratch.detour() : destination;
-        long resultAt = detours ? 0 : destinationAt;
-        MemorySegment left = reach(type, sources[0], offsets[0] + at, LEFT_DETOUR, bytes);
-        long leftAt = HeapOperands.suits(type, sources[0]) ? offsets[0] + at : LEFT_DETOUR;
+            int bytes,
+            long demand) {
+        boolean padded = bytes < VECTOR_BYTES;
+        // With two parts, the kernel that works in place has just been asked for; a second one is not worth compiling.
+        boolean copiesAll = padded || parts == 2;
+        boolean copiesResult = copiesAll || !suits(type, destination);
+        boolean copiesLeft = copiesAll || !suits(type, sources[0]);
+        MemorySegment result = copiesResult ? scratch.copies() : destination;
+        MemorySegment left = copiesLeft ? copy(sources[0], offsets[0] + at, LEFT_COPY, bytes) : sources[0];
+        boolean ready = true;
         for (int part = 1; part < parts; part++) {
-            MemorySegment right = reach(type, sources[part], offsets[part] + at, RIGHT_DETOUR, bytes);
-            long rightAt = HeapOperands.suits(type, sources[part]) ? offsets[part] + at : RIGHT_DETOUR;
+            boolean copiesRight = copiesAll || !suits(type, sources[part]);
+            MemorySegment right =
+                    copiesRight ? copy(sources[part], offsets[part] + at, RIGHT_COPY, bytes) : sources[part];
             boolean first = part == 1;
             boolean last = part == parts - 1;
             int placement = (first ? bit(LEFT, left) : 0) | bit(RIGHT, right) | (last ? bit(RESULT, result) : 0);
-            KernelCache.of(type, op, Role.of(first, last), placement)
-                    .combine(left, leftAt, right, rightAt, result, resultAt, bytes, parts, scratch);
+            ReduceKernel kernel = kernel(type, op, Role.of(first, last), placement, demand);
+            ready &= kernel != null;
+            if (ready && kernel != null) {
+                kernel.combine(
+                        left,
+                        copiesLeft ? LEFT_COPY : offsets[0] + at,
+                        right,
+                        copiesRight ? RIGHT_COPY : offsets[part] + at,
+                        result,
+                        copiesResult ? 0 : destinationAt,
+                        padded ? VECTOR_BYTES : bytes,
+                        parts,
+                        scratch);
+            }
         }
-        if (detours) {
+        if (ready && copiesResult) {
             MemorySegment.copy(result, 0, destination, destinationAt, bytes);
         }
+        return ready;
     }
 
-    private MemorySegment reach(DataType type, MemorySegment source, long at, long detourAt, int bytes) {
-        if (HeapOperands.suits(type, source)) {
-            return source;
+    private MemorySegment copy(MemorySegment source, long at, long scratchAt, int bytes) {
+        MemorySegment.copy(source, at, scratch.copies(), scratchAt, bytes);
+        return scratch.copies();
+    }
+
+    private @Nullable ReduceKernel kernel(DataType type, ReduceOp op, Role role, int placement, long demand) {
+        ReduceKernel kernel = KernelCache.find(type, op, role, placement);
+        if (kernel != null) {
+            return kernel;
         }
-        MemorySegment.copy(source, at, scratch.detour(), detourAt, bytes);
-        return scratch.detour();
+        KernelCache.request(type, op, role, placement, demand, warmup);
+        return KernelCache.find(type, op, role, placement);
     }
 }

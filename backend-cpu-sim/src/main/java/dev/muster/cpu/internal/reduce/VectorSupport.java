@@ -29,7 +29,8 @@ public final class VectorSupport {
 
     /** Returns the size of the widest vectors that kernels use. It links only if there is no obstacle. */
     static int vectorBytes() {
-        return Math.min(ReduceKernel.GRANULE_BYTES, VectorShape.preferredShape().vectorBitSize() / Byte.SIZE);
+        return Math.min(
+                ReduceKernel.WIDEST_VECTOR_BYTES, VectorShape.preferredShape().vectorBitSize() / Byte.SIZE);
     }
 
     private static Optional<String> findObstacle() {

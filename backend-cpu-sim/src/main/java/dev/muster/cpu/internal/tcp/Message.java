@@ -1,21 +1,34 @@
 package dev.muster.cpu.internal.tcp;
 
-import dev.muster.collective.Batch.Transfer;
+import dev.muster.internal.backend.CallSignature;
 import java.lang.foreign.MemorySegment;
 
 /**
- * What is to be sent or received. On the wire it is the label's length in a byte, the label, and the payload. How long
- * the payload is, a receiver knows from its own call; nothing that a peer sends makes it allocate.
+ * One thing to send or receive. On the wire it is the two words of a {@link CallSignature}, and then the payload. A
+ * receiver knows from its own call which signature to expect and how long the payload is. So any other signature is a
+ * mismatch, and nothing that a peer sends makes it allocate.
+ *
+ * <p>Messages are used again, so that calls allocate nothing.
  */
-record Message(String label, MemorySegment payload) {
-    static Message of(Transfer transfer) {
-        int width = transfer.buffer().type().bytes();
-        return new Message(
-                Labels.of(transfer),
-                transfer.buffer().segment().asSlice(transfer.offset() * width, transfer.count() * width));
-    }
+final class Message {
+    static final int HEADER_BYTES = 2 * Long.BYTES;
 
-    static Message empty(String label) {
-        return new Message(label, MemorySegment.NULL);
+    /** From this size on, native memory goes to and from the kernel directly. Below it, a copy costs less than a write. */
+    static final long DIRECT_BYTES = 64 << 10;
+
+    long header;
+    long count;
+    MemorySegment memory = MemorySegment.NULL;
+
+    /** Where the part of the payload that has yet to be moved starts. */
+    long position;
+
+    long end;
+
+    /** Whether the payload goes between its own memory and the kernel, and not through a stage. */
+    boolean direct;
+
+    long remaining() {
+        return end - position;
     }
 }

@@ -5,12 +5,13 @@ import dev.muster.collective.Collective;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.GroupContext;
 import dev.muster.cpu.internal.collective.CpuProvider;
+import dev.muster.internal.backend.BackendTraits;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Availability;
 import dev.muster.provider.Settings;
 
 /** The {@code tcp} backend, the last resort of a group across hosts. */
-public final class TcpProvider implements CollectiveProvider {
+public final class TcpProvider implements CollectiveProvider, BackendTraits {
     /** For {@link java.util.ServiceLoader}. */
     public TcpProvider() {}
 
@@ -37,11 +38,21 @@ public final class TcpProvider implements CollectiveProvider {
 
     @Override
     public Availability probe(Settings settings) {
-        return Addresses.probe(settings);
+        return ListenAddress.probe(settings);
     }
 
     @Override
     public Collective open(GroupContext group) {
-        return new Mesh(group).connect();
+        return new TcpGroupSetup(group).connect();
+    }
+
+    @Override
+    public boolean crossesNetwork() {
+        return true;
+    }
+
+    @Override
+    public boolean servesThreads() {
+        return true;
     }
 }

@@ -37,8 +37,8 @@ class HeapOperandsTest {
     @ParameterizedTest
     @EnumSource
     void anyMixOfSegmentsGivesTheScalarBitsInPlaceOrNot(DataType type) {
-        Reducer vector = new VectorReducer();
-        long count = (BYTES - 8L) / type.bytes();
+        Reducer vector = new VectorReducer(KernelWarmup.NEVER);
+        long bytes = BYTES - 8L;
         for (int trial = 0; trial < 40; trial++) {
             int parts = 2 + trial % 3;
             MemorySegment[] sources =
@@ -49,8 +49,8 @@ class HeapOperandsTest {
             MemorySegment destination = trial % 2 == 0 ? sources[own] : anySegment();
             MemorySegment expected = MemorySegment.ofArray(destination.toArray(JAVA_BYTE));
 
-            new ScalarReducer().reduce(type, ReduceOp.SUM, sources, offsets, parts, expected, offsets[own], count);
-            vector.reduce(type, ReduceOp.SUM, sources, offsets, parts, destination, offsets[own], count);
+            new ScalarReducer().reduce(type, ReduceOp.SUM, sources, offsets, parts, expected, offsets[own], bytes);
+            vector.reduce(type, ReduceOp.SUM, sources, offsets, parts, destination, offsets[own], bytes);
             assertThat(destination.mismatch(expected)).as("trial %d", trial).isEqualTo(-1);
         }
     }

@@ -6,6 +6,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.SPARSE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import com.sun.management.ThreadMXBean;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -33,7 +35,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds the scalar and the vector reducer to the same bits: those of {@link ReferenceReduction}. */
 class ReducerTest {
-    private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer());
+    private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer(KernelWarmup.NEVER));
     private final SplittableRandom random = new SplittableRandom(1);
 
     static Stream<Arguments> everyReduction() {
@@ -44,13 +46,12 @@ class ReducerTest {
     @ParameterizedTest
     @MethodSource("everyReduction")
     void countsAroundVectorsAndBlocks(DataType type, ReduceOp op) {
-        int granule = ReduceKernel.GRANULE_BYTES / type.bytes();
+        int granule = ReduceKernel.WIDEST_VECTOR_BYTES / type.bytes();
         int block = KernelScratch.BLOCK_BYTES / type.bytes();
-        int directBlock = VectorReducer.DIRECT_BLOCK_BYTES / type.bytes();
-        int brief = VectorReducer.BRIEF_BYTES / type.bytes();
-        for (int edge : new int[] {
-            1, granule / 2, granule, brief, Accumulator.CAPACITY, block, directBlock, directBlock + granule
-        }) {
+        int directBlock = VectorReducer.PAIR_BLOCK_BYTES / type.bytes();
+
+        for (int edge :
+                new int[] {1, granule / 2, granule, Accumulator.CAPACITY, block, directBlock, directBlock + granule}) {
             for (int count = edge - 1; count <= edge + 1; count++) {
                 check(type, op, 2, count, ReductionCase.APART);
             }
@@ -76,7 +77,7 @@ class ReducerTest {
                 ? (_, _) -> ReferenceReduction.encode(type, random.nextDouble())
                 : ReductionCase.mixed(type, random);
         check(new ReductionCase(
-                type, ReduceOp.AVERAGE, 1024, ReduceKernel.GRANULE_BYTES / type.bytes() + 1, 1023, elements));
+                type, ReduceOp.AVERAGE, 1024, ReduceKernel.WIDEST_VECTOR_BYTES / type.bytes() + 1, 1023, elements));
     }
 
     @ParameterizedTest
@@ -135,7 +136,7 @@ class ReducerTest {
             MemorySegment[] sources = {memory, memory, memory};
             for (Reducer reducer : reducers) {
                 MemorySegment sums = memory.asSlice(result).fill((byte) 0);
-                reducer.reduce(DataType.INT32, ReduceOp.SUM, sources, offsets, 3, memory, result, values.length);
+                reducer.reduce(DataType.INT32, ReduceOp.SUM, sources, offsets, 3, memory, result, 4L * values.length);
                 assertThat(sums.toArray(JAVA_INT_UNALIGNED))
                         .isEqualTo(IntStream.of(values).map(value -> 3 * value).toArray());
             }
@@ -157,7 +158,7 @@ class ReducerTest {
     void compiledKernelsAllocateNothingAndGiveTheSameBits(DataType type, ReduceOp op, int parts, int bytes)
             throws InterruptedException {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        Reducer reducer = new VectorReducer();
+        Reducer reducer = new VectorReducer(KernelWarmup.NEVER);
         MemorySegment[] sources = new MemorySegment[parts];
         Arrays.fill(sources, Arena.ofAuto().allocate(bytes));
         long[] offsets = new long[parts];
@@ -166,13 +167,34 @@ class ReducerTest {
             Thread.sleep(1); // Leaves the compiler a core, and lets the timeout in.
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int call = 0; call < 50; call++) {
-                reducer.reduce(type, op, sources, offsets, parts, sources[0], 0, bytes / type.bytes());
+                reducer.reduce(type, op, sources, offsets, parts, sources[0], 0, bytes);
             }
             allocated = threads.getCurrentThreadAllocatedBytes() - before;
         } while (allocated > 0);
 
         check(type, op, parts, bytes / type.bytes(), parts - 1);
         check(type, op, parts, 1 << 16, parts - 1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"FP32, ONLY, 0", "FP32, ONLY, 5", "BF16, FIRST, 0", "FP16, ONLY, 0"})
+    void aKernelThatItsTrainerHasPassedAllocatesNothing(DataType type, KernelSpec.Role role, int placement) {
+        KernelSpec spec = new KernelSpec(type, ReduceOp.SUM, role, placement);
+        ReduceKernel kernel = KernelCache.define(spec);
+        KernelScratch scratch = new KernelScratch();
+        MemorySegment own = placement == 0 ? Arena.ofAuto().allocate(4096) : HeapOperands.allocate(type, 4096);
+        MemorySegment peers = Arena.ofAuto().allocate(4096);
+        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        LongSupplier allocatedByACall = () -> {
+            long before = threads.getCurrentThreadAllocatedBytes();
+            kernel.combine(own, 0, peers, 0, own, 0, 4096, 2, scratch);
+            return threads.getCurrentThreadAllocatedBytes() - before;
+        };
+        assertThat(allocatedByACall.getAsLong()).isPositive();
+
+        assumeTrue(KernelTrainer.train(spec, kernel), "the machine is too slow or too busy to compile the kernel");
+
+        assertThat(allocatedByACall.getAsLong()).isZero();
     }
 
     private void check(DataType type, ReduceOp op, int parts, int count, int destinationPart) {

@@ -83,14 +83,14 @@ final class ReductionCase {
         // As in a collective, the arrays are longer than the number of parts.
         MemorySegment[] sources = new MemorySegment[offsets.length + 1];
         Arrays.fill(sources, 0, offsets.length, memory.copyFrom(before));
+        long bytes = (long) count * type.bytes();
         reducer.reduce(
-                type, op, sources, Arrays.copyOf(offsets, sources.length), offsets.length, memory, destination, count);
+                type, op, sources, Arrays.copyOf(offsets, sources.length), offsets.length, memory, destination, bytes);
         checkMemory(reducer);
-        // A pair of ranks relies on the order of two parts making no difference.
-        for (int left = 0; offsets.length == 2 && left < 2; left++) {
+        // The vector reducer relies on the order of two parts making no difference.
+        if (offsets.length == 2) {
             memory.copyFrom(before);
-            long bytes = (long) count * type.bytes();
-            reducer.reducePair(type, op, memory, offsets[left], memory, offsets[1 - left], memory, destination, bytes);
+            reducer.reduce(type, op, sources, new long[] {offsets[1], offsets[0]}, 2, memory, destination, bytes);
             checkMemory(reducer);
         }
     }

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
+import dev.muster.provider.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
@@ -54,7 +56,8 @@ class VectorSupportTest {
         private Probe() {}
 
         public static void main(String[] args) {
-            Reducer reducer = Reducer.create();
+            Reducer chosen = Reducer.create(Settings.of(Map.of()));
+            Reducer reducer = chosen instanceof VectorReducer ? new VectorReducer(KernelWarmup.NEVER) : chosen;
             SplittableRandom random = new SplittableRandom(1);
             for (DataType type : DataType.values()) {
                 for (ReduceOp op : ReduceOp.values()) {

@@ -3,9 +3,9 @@ package dev.muster.jcuda.internal.collective;
 import dev.muster.collective.Batch;
 import dev.muster.collective.Batch.Transfer;
 import dev.muster.collective.Call;
-import dev.muster.collective.Call.Blocks;
 import dev.muster.collective.Operation;
 import dev.muster.cuda.internal.KernelCodes;
+import dev.muster.internal.backend.CallSignature;
 import dev.muster.jcuda.internal.collective.BufferRegistry.Registration;
 import dev.muster.jcuda.internal.driver.CudaKernel;
 import dev.muster.jcuda.internal.driver.KernelModule;
@@ -109,9 +109,8 @@ final class CollectiveLauncher {
         long staged = kernel == CudaKernel.MOVE ? routes.longestSend() : longest;
         Arguments arguments = parameters.of(kernel);
         ByteBuffer fields = arguments.bytes();
-        fields.putInt(Signature.wordOf(call))
-                .putInt(call.isUneven() && mode != PAIRWISE ? digest(call) : 0)
-                .putLong(call.count())
+        fields.putLong(CallSignature.headerOf(call, tuning.members()))
+                .putLong(CallSignature.countOf(call, tuning.members()))
                 .putInt(KernelCodes.of(call.type()))
                 .putInt(KernelCodes.of(call.reduceOp()))
                 .putInt(mode)
@@ -121,15 +120,6 @@ final class CollectiveLauncher {
         routes.write(fields, loan);
         kernels.launch(
                 arguments, budget.blocks(lanes, call.stream()), call.stream().handle());
-    }
-
-    private int digest(Call call) {
-        Blocks blocks = call.operation() == Operation.ALL_GATHER ? call.destinationBlocks() : call.sourceBlocks();
-        long hash = 0;
-        for (int member = 0; member < tuning.members(); member++) {
-            hash = (Long.rotateLeft(hash, 31) + blocks.count(member) + 1) * 0x9E3779B97F4A7C15L;
-        }
-        return (int) (hash >> 32);
     }
 
     /** A batch is never split: a later part could hold the very transfer that an earlier one waits for. */

@@ -3,14 +3,13 @@ package dev.muster.jcuda.internal.collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.GroupContext;
+import dev.muster.cuda.internal.KernelCodes;
+import dev.muster.internal.backend.CallSignature;
 import dev.muster.jcuda.internal.collective.KernelStatus.Fault;
 import dev.muster.memory.DataType;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -115,26 +114,11 @@ final class GroupFailureMonitor {
         return blame(Reason.ABORTED, peer, " gave up on a call, and has not said why");
     }
 
-    /** Blames those that differ from the call that most members made. */
     private CommunicationException differentCalls() {
-        List<Signature> calls = IntStream.range(0, members.size())
-                .mapToObj(member -> new Signature(
-                        (int) status.detail(member, 0),
-                        (int) (status.detail(member, 0) >> 32),
-                        status.detail(member, 1)))
+        List<CallSignature> calls = IntStream.range(0, members.size())
+                .mapToObj(member -> new CallSignature(status.detail(member, 0), status.detail(member, 1)))
                 .toList();
-        Signature usual = Collections.max(calls, Comparator.comparingInt(call -> Collections.frequency(calls, call)));
-        List<Integer> odd = IntStream.range(0, calls.size())
-                .filter(member -> !calls.get(member).equals(usual))
-                .boxed()
-                .toList();
-        String others = odd.stream()
-                .map(member -> name(member) + " called " + calls.get(member))
-                .collect(Collectors.joining(" and "));
-        return new CommunicationException(
-                Reason.MISMATCH,
-                odd.stream().map(members::get).toList(),
-                name(calls.indexOf(usual)) + " called " + usual + ", but " + others);
+        return CallSignature.mismatch(members, calls);
     }
 
     private CommunicationException differentTransfers(int peer) {
@@ -145,7 +129,10 @@ final class GroupFailureMonitor {
     }
 
     private String elements(int side) {
-        DataType type = Signature.type(status.detail(side, 1));
+        DataType type = Stream.of(DataType.values())
+                .filter(each -> KernelCodes.of(each) == status.detail(side, 1))
+                .findFirst()
+                .orElseThrow();
         return status.detail(side, 0) / type.bytes() + " " + type;
     }
 

@@ -24,7 +24,7 @@ final class MpiCollective implements Collective {
     private final int ownRank;
     private final Duration timeout;
     private final Links links;
-    private final Algorithms algorithms;
+
     private final List<Flow> flows = new ArrayList<>();
     private final Waiter waiter = new Waiter();
     private long noticesRead = System.nanoTime();
@@ -35,7 +35,7 @@ final class MpiCollective implements Collective {
         ownRank = group.members().get(group.rank());
         timeout = group.timeout();
         links = new Links(session, group, addresses);
-        algorithms = new Algorithms(this, group.rank(), group.size());
+
         session.ending().retain(group.owner());
     }
 
@@ -137,16 +137,6 @@ final class MpiCollective implements Collective {
                 ranks,
                 named + " kept rank " + ownRank + " waiting " + activity + " past its deadline of "
                         + Waiter.seconds(timeout));
-    }
-
-    @Override
-    public void allReduce(Call call) {
-        algorithms.allReduce(call);
-    }
-
-    @Override
-    public void broadcast(Call call) {
-        algorithms.broadcast(call);
     }
 
     @Override

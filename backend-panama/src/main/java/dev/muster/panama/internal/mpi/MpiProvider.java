@@ -5,6 +5,7 @@ import dev.muster.collective.Capabilities.Property;
 import dev.muster.collective.Collective;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.GroupContext;
+import dev.muster.internal.backend.BackendTraits;
 import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
@@ -13,7 +14,7 @@ import dev.muster.provider.Settings;
 import dev.muster.provider.UnavailableException;
 
 /** The {@code mpi} backend, for host memory across the hosts of an MPI job. */
-public final class MpiProvider implements CollectiveProvider {
+public final class MpiProvider implements CollectiveProvider, BackendTraits {
     /** For {@link java.util.ServiceLoader}. */
     public MpiProvider() {}
 
@@ -57,5 +58,10 @@ public final class MpiProvider implements CollectiveProvider {
         }
         Session session = ProcessMpi.INSTANCE.session(group.owner());
         return MpiCollective.open(session, group, Address.trade(session, group));
+    }
+
+    @Override
+    public boolean crossesNetwork() {
+        return true;
     }
 }

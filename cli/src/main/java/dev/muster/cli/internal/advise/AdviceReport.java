@@ -15,7 +15,7 @@ import dev.muster.partition.Gpu;
 import java.util.List;
 import java.util.Locale;
 
-/** The request to {@code advise} and its result, with the figures and wording that the text, JSON and picture share. */
+/** The request to {@code muster advise} and its result, with the figures and wording that the text, JSON and picture share. */
 record AdviceReport(
         Model model,
         ServingOptions options,

@@ -9,7 +9,7 @@ import java.lang.foreign.MemorySegment;
 
 /** One rank's part in a call of one size and placement: its buffers, the call, and what has to come out. */
 final class BenchCall {
-    private final BenchTarget venue;
+    private final BenchTarget target;
     private final Communicator group;
     private final SizeSeries series;
     private final long count;
@@ -18,27 +18,27 @@ final class BenchCall {
     private final Runnable call;
 
     /** Lays the call out at the start of two large buffers, which in place are the same one. */
-    BenchCall(BenchTarget venue, SizeSeries series, long count, Buffer sourceMemory, Buffer destinationMemory) {
-        this.venue = venue;
-        this.group = venue.group();
+    BenchCall(BenchTarget target, SizeSeries series, long count, Buffer sourceMemory, Buffer destinationMemory) {
+        this.target = target;
+        this.group = target.group();
         this.series = series;
         this.count = count;
-        BenchOperation subject = series.subject();
+        BenchOperation operation = series.operation();
         boolean inPlace = sourceMemory.equals(destinationMemory);
-        source = place(sourceMemory, subject.sourceBlocks(group.size()), inPlace);
-        destination = place(destinationMemory, subject.destinationBlocks(group.size()), inPlace);
+        source = place(sourceMemory, operation.sourceBlocks(group.size()), inPlace);
+        destination = place(destinationMemory, operation.destinationBlocks(group.size()), inPlace);
         call = bind(source, destination, series.op(), series.root());
     }
 
     /** In place, the smaller buffer is this rank's block of the larger. */
     private Buffer place(Buffer memory, int blocks, boolean inPlace) {
-        boolean smaller = blocks < series.subject().blocks(group.size());
+        boolean smaller = blocks < series.operation().blocks(group.size());
         return memory.viewAs(series.type()).slice(inPlace && smaller ? group.rank() * count : 0, blocks * count);
     }
 
     private Runnable bind(Buffer from, Buffer to, ReduceOp op, int root) {
-        Operations calls = venue.calls();
-        return switch (series.subject()) {
+        Operations calls = target.calls();
+        return switch (series.operation()) {
             case ALLREDUCE -> () -> calls.allReduce(from, to, op);
             case REDUCE -> () -> calls.reduce(from, to, op, root);
             case BROADCAST -> () -> calls.broadcast(from, to, root);
@@ -60,35 +60,42 @@ final class BenchCall {
     }
 
     TimedLoop loop(boolean touch) {
-        return venue.isHost()
+        return target.isHost()
                 ? new TimedLoop(call, () -> {}, input().segment(), output().segment(), touch)
-                : new TimedLoop(call, venue::finish, MemorySegment.NULL, MemorySegment.NULL, false);
+                : new TimedLoop(call, target::finish, MemorySegment.NULL, MemorySegment.NULL, false);
+    }
+
+    /** Makes the call once more, and returns the name of the algorithm that ran it. */
+    String algorithm() {
+        call.run();
+        target.finish();
+        return group.lastAlgorithm();
     }
 
     /** Gives the input this rank's values. */
     void fill(ExactValues values) {
-        venue.write(values.ofRank(group.rank()), input());
+        target.write(values.ofRank(group.rank()), input());
     }
 
     /** Makes the call on fresh values, and returns how many elements of this rank's output are wrong. */
     long countWrong(ExactValues values) {
-        int blocks = output().byteSize() == 0 ? 0 : series.subject().destinationBlocks(group.size());
+        int blocks = output().byteSize() == 0 ? 0 : series.operation().destinationBlocks(group.size());
         for (int block = 0; block < blocks; block++) {
-            venue.write(expected(values, block).inverted(), outputBlock(block));
+            target.write(expected(values, block).inverted(), outputBlock(block));
         }
         fill(values);
         call.run();
-        venue.finish();
+        target.finish();
         long wrong = 0;
         for (int block = 0; block < blocks; block++) {
-            wrong += venue.countDifferences(expected(values, block), outputBlock(block));
+            wrong += target.countDifferences(expected(values, block), outputBlock(block));
         }
         return wrong;
     }
 
     private ElementPattern expected(ExactValues values, int block) {
         long ownBlock = group.rank() * count;
-        return switch (series.subject()) {
+        return switch (series.operation()) {
             case ALLREDUCE, REDUCE -> values.reduced();
             case REDUCESCATTER -> values.reduced().from(ownBlock);
             case BROADCAST -> values.ofRank(series.root());
@@ -101,11 +108,11 @@ final class BenchCall {
     }
 
     private Buffer input() {
-        return used(source, series.subject().onlyRootGives());
+        return used(source, series.operation().onlyRootGives());
     }
 
     private Buffer output() {
-        return used(destination, series.subject().onlyRootGets());
+        return used(destination, series.operation().onlyRootGets());
     }
 
     private Buffer used(Buffer buffer, boolean onlyOnRoot) {

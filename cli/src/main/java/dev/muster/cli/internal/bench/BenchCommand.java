@@ -4,6 +4,7 @@ import dev.muster.cli.internal.launch.Failure;
 import dev.muster.cli.internal.launch.Invocation;
 import dev.muster.cli.internal.launch.Launch;
 import dev.muster.cli.internal.launch.LaunchOptions;
+import dev.muster.collective.CollectiveAlgorithm;
 import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
@@ -33,7 +34,7 @@ public final class BenchCommand implements Callable<Integer> {
             paramLabel = "OP",
             description = "allreduce, reduce, broadcast, allgather, reducescatter, alltoall, gather, scatter, sendrecv"
                     + " or barrier.")
-    private String operation;
+    private String operationName;
 
     @Option(names = "--ranks", paramLabel = "N", description = "The number of ranks (default: the launcher's, else 2).")
     private @Nullable Integer ranks;
@@ -57,6 +58,12 @@ public final class BenchCommand implements Callable<Integer> {
     @Option(names = "--lane-threads", paramLabel = "T", description = "Extra threads of each rank that run lanes.")
     private @Nullable Integer laneThreads;
 
+    @Option(
+            names = "--algorithm",
+            paramLabel = "NAME",
+            description = "Run this algorithm wherever it applies (default: MUSTER_ALGORITHM, else Muster's choice).")
+    private @Nullable String algorithm;
+
     @Option(names = "--bind", description = "Bind each process to cores of its own.")
     private boolean bind;
 
@@ -68,7 +75,7 @@ public final class BenchCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        BenchOperation subject = ChoiceNames.subject(operation);
+        BenchOperation operation = ChoiceNames.operation(operationName);
         Launch launch = launchOptions.launch();
         MemoryKind kind = launchOptions.kind();
         int size = ranks != null
@@ -83,8 +90,8 @@ public final class BenchCommand implements Callable<Integer> {
         }
         launch.check(size);
         YaliVariables yali =
-                subject == BenchOperation.ALLREDUCE ? YaliVariables.read(Invocation.of(spec)) : YaliVariables.UNSET;
-        Sweep sweep = sweepOptions.sweep(subject, size, yali);
+                operation == BenchOperation.ALLREDUCE ? YaliVariables.read(Invocation.of(spec)) : YaliVariables.UNSET;
+        Sweep sweep = sweepOptions.sweep(operation, size, yali);
         TimingMethod method = methodOptions.method(kind);
         checkSuits(kind, method);
         if (lanes != null) {
@@ -95,13 +102,16 @@ public final class BenchCommand implements Callable<Integer> {
         if (laneThreads != null) {
             set(launch, "--lane-threads", Setting.LANE_THREADS, laneThreads);
         }
+        if (algorithm != null) {
+            launch.options().set(CollectiveAlgorithm.REQUESTED, algorithm);
+        }
         if (bind) {
             launch.bind();
         }
         Settings settings = launch.options().build().settings();
         return launch.run(size, (rank, output) -> {
             BenchConditions conditions = new BenchConditions(
-                    subject,
+                    operation,
                     rank.world(kind).backend(),
                     size,
                     launchOptions.threads(),
@@ -110,7 +120,11 @@ public final class BenchCommand implements Callable<Integer> {
                     settings.get(Setting.LANE_THREADS).orElse(0));
             BenchReport report =
                     launchOptions.json() ? new JsonReport(conditions, output) : new TextReport(conditions, output);
-            new Benchmark(rank, kind, sweep, method, output).run(report);
+            Benchmark benchmark = new Benchmark(rank, kind, sweep, method, output);
+            if (algorithm != null) {
+                benchmark.checkApplies(algorithm);
+            }
+            benchmark.run(report);
         });
     }
 

@@ -6,7 +6,7 @@ package dev.muster.cli.internal.bench;
  * @param lanes 0 if the backend chose
  */
 record BenchConditions(
-        BenchOperation subject,
+        BenchOperation operation,
         String backend,
         int ranks,
         boolean threads,

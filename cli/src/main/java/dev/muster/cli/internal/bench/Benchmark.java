@@ -11,12 +11,18 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.OptionalLong;
 
 /** One rank's way through a sweep. */
 final class Benchmark {
-    private final BenchTarget venue;
+    private static final int FIRST_COLD_CALL = 20;
+    private static final int LAST_COLD_CALL = 300;
+
+    private final BenchTarget target;
     private final Communicator group;
     private final Communicator onHost;
     private final Sweep sweep;
@@ -25,23 +31,49 @@ final class Benchmark {
     private final Buffer source;
     private final Buffer destination;
     private final Buffer figures;
+    private final Map<Case, Double> coldMicros = new HashMap<>();
     private long seed;
 
+    private record Case(SizeSeries series, long count, boolean inPlace) {}
+
     Benchmark(Rank rank, MemoryKind kind, Sweep sweep, TimingMethod method, Output output) {
-        this.venue = BenchTarget.of(rank, kind);
-        this.group = venue.group();
+        this.target = BenchTarget.of(rank, kind);
+        this.group = target.group();
         this.onHost = rank.world();
         this.sweep = sweep.within(group.capabilities());
         this.method = method;
         this.output = output;
         output.progress("allocating");
-        source = venue.allocate(rank, method.memory(), this.sweep.largestBytes());
-        destination = venue.allocate(rank, method.memory(), this.sweep.largestBytes());
+        source = target.allocate(rank, method.memory(), this.sweep.largestBytes());
+        destination = target.allocate(rank, method.memory(), this.sweep.largestBytes());
         figures = rank.allocate(DataType.FP64, group.size());
     }
 
-    void run(BenchReport report) {
+    /** Refuses algorithms of which none would run, at either end of the sizes of any series. */
+    void checkApplies(String algorithms) {
+        List<String> names =
+                Arrays.stream(algorithms.split(",", -1)).map(String::strip).toList();
+        for (SizeSeries series : sweep.series()) {
+            for (long count :
+                    List.of(series.counts().getFirst(), series.counts().getLast())) {
+                call(series, count, false).loop(false).run(1);
+                if (names.contains(group.lastAlgorithm())) {
+                    return;
+                }
+            }
+        }
+        throw Failure.badInput("--algorithm " + algorithms + " does not apply to "
+                + sweep.series().getFirst() + " of these sizes on " + group.size() + " ranks of the backend "
+                + group.backend());
+    }
+
+    void run(BenchReport report) throws InterruptedException {
         report.begin();
+        if (method.idleBeforeCold().isPresent()) {
+            output.progress("idling");
+            Thread.sleep(method.idleBeforeCold().get());
+            sweep.series().forEach(this::measureCold);
+        }
         long wrong = 0;
         for (SizeSeries series : sweep.series()) {
             warmUp(series);
@@ -52,6 +84,17 @@ final class Benchmark {
         report.end(wrong);
         if (wrong > 0 && group.rank() == 0) {
             throw Failure.ofRun("the backend " + group.backend() + " gave " + wrong + " wrong elements");
+        }
+    }
+
+    private void measureCold(SizeSeries series) {
+        for (long count : series.counts()) {
+            for (boolean inPlace : placements(series)) {
+                TimedLoop loop = call(series, count, inPlace).loop(false);
+                loop.run(FIRST_COLD_CALL - 1);
+                double micros = loop.meanNanos(LAST_COLD_CALL - FIRST_COLD_CALL + 1) / 1e3;
+                coldMicros.put(new Case(series, count, inPlace), micros);
+            }
         }
     }
 
@@ -71,11 +114,11 @@ final class Benchmark {
     }
 
     private static List<Boolean> placements(SizeSeries series) {
-        return series.subject().worksInPlace() ? List.of(false, true) : List.of(false);
+        return series.operation().worksInPlace() ? List.of(false, true) : List.of(false);
     }
 
-    private BenchCall trial(SizeSeries series, long count, boolean inPlace) {
-        return new BenchCall(venue, series, count, inPlace ? destination : source, destination);
+    private BenchCall call(SizeSeries series, long count, boolean inPlace) {
+        return new BenchCall(target, series, count, inPlace ? destination : source, destination);
     }
 
     /** Every use has new values, so that what an earlier call left behind is wrong. */
@@ -90,15 +133,15 @@ final class Benchmark {
         output.progress(series + ", warming up");
         JitWarmup warmup = new JitWarmup(method.jitWarmup());
         for (boolean inPlace : placements(series)) {
-            trial(series, series.counts().getLast(), inPlace).fill(values(series));
+            call(series, series.counts().getLast(), inPlace).fill(values(series));
             for (long count : JitWarmup.counts(series)) {
-                warmup.add(loop(trial(series, count, inPlace)), series.bytes(count));
+                warmup.add(loop(call(series, count, inPlace)), series.bytes(count));
             }
         }
         // What lies between timed loops is warmed too: its compilation would take a rank's core during the next one,
         // and a first barrier would discard the compiled path of a call.
         BenchCall checked =
-                trial(series, Math.min(ElementPattern.PERIOD, series.counts().getLast()), false);
+                call(series, Math.min(ElementPattern.PERIOD, series.counts().getLast()), false);
         warmup.run(vote -> {
             var _ = check(checked, series);
             group.barrier();
@@ -107,18 +150,25 @@ final class Benchmark {
     }
 
     private Measurement measure(SizeSeries series, long count, boolean inPlace) {
-        BenchCall trial = trial(series, count, inPlace);
-        TimedLoop loop = loop(trial);
+        BenchCall call = call(series, count, inPlace);
+        TimedLoop loop = loop(call);
         int iterations = method.iterations(series.bytes(count));
-        trial.fill(values(series));
+        call.fill(values(series));
         loop.run(method.warmups());
         group.barrier();
-        double micros = method.summary().of(fromAllRanks(nanos(loop, iterations) / 1e3));
-        return new Measurement(series, count, inPlace, iterations, micros, check(trial, series));
+        double own = nanos(loop, iterations) / 1e3;
+
+        String algorithm = call.algorithm();
+        double micros = method.summary().of(fromAllRanks(own));
+        Double cold = coldMicros.get(new Case(series, count, inPlace));
+        OptionalDouble coldOfAll = cold == null
+                ? OptionalDouble.empty()
+                : OptionalDouble.of(method.summary().of(fromAllRanks(cold)));
+        return new Measurement(series, count, inPlace, iterations, micros, coldOfAll, algorithm, check(call, series));
     }
 
-    private TimedLoop loop(BenchCall trial) {
-        TimedLoop loop = trial.loop(method.touch());
+    private TimedLoop loop(BenchCall call) {
+        TimedLoop loop = call.loop(method.touch());
         return switch (method.blocking()) {
             case NONE -> loop;
             case WAIT, UNTIMED_BARRIER -> loop.waitingAfterEachCall(() -> {});
@@ -142,13 +192,13 @@ final class Benchmark {
                 : Arrays.stream(nanos).average().orElseThrow();
     }
 
-    private OptionalLong check(BenchCall trial, SizeSeries series) {
+    private OptionalLong check(BenchCall call, SizeSeries series) {
         if (method.checks() == 0) {
             return OptionalLong.empty();
         }
         long own = 0;
         for (int i = 0; i < method.checks(); i++) {
-            own += trial.countWrong(values(series));
+            own += call.countWrong(values(series));
         }
         // The backend that carries the counts is the one on trial, so it may not talk this rank out of its own.
         return OptionalLong.of(

@@ -26,7 +26,7 @@ final class ChoiceNames {
 
     private ChoiceNames() {}
 
-    static BenchOperation subject(String text) {
+    static BenchOperation operation(String text) {
         // The programs of nccl-tests have names such as all_reduce_perf.
         return choose("OP", text.replaceFirst("_perf(_mpi)?$", ""), BenchOperation.values(), Map.of());
     }

@@ -34,7 +34,7 @@ final class JsonReport implements BenchReport {
     public void end(long wrong) {
         output.result(Json.object(json -> {
             json.writeBooleanField("ok", wrong == 0);
-            json.writeStringField("operation", ChoiceNames.of(conditions.subject()));
+            json.writeStringField("operation", ChoiceNames.of(conditions.operation()));
             json.writeStringField("backend", conditions.backend());
             json.writeNumberField("world_size", conditions.ranks());
             json.writeBooleanField("threads", conditions.threads());
@@ -64,15 +64,20 @@ final class JsonReport implements BenchReport {
         json.writeNumberField("bytes", measurement.bytes());
         json.writeNumberField("count", measurement.count());
         json.writeStringField("type", series.type().toString());
-        if (series.subject().reduces()) {
+        if (series.operation().reduces()) {
             json.writeStringField("redop", series.op().toString());
         }
-        if (series.subject().hasRoot()) {
+        if (series.operation().hasRoot()) {
             json.writeNumberField("root", series.root());
         }
         json.writeBooleanField("in_place", measurement.inPlace());
         json.writeNumberField("iterations", measurement.iterations());
         json.writeNumberField("time_us", rounded(measurement.micros()));
+        if (measurement.coldMicros().isPresent()) {
+            json.writeNumberField(
+                    "cold_time_us", rounded(measurement.coldMicros().getAsDouble()));
+        }
+        json.writeStringField("algorithm", measurement.algorithm());
         json.writeNumberField("algbw_gbps", rounded(measurement.algorithmBandwidth()));
         json.writeNumberField("busbw_gbps", rounded(measurement.busBandwidth()));
         if (measurement.wrong().isPresent()) {

@@ -11,14 +11,14 @@ import java.util.List;
  * @param root means nothing unless the subject has a root
  * @param counts in rising order, the elements in one rank's block
  */
-record SizeSeries(BenchOperation subject, int ranks, DataType type, ReduceOp op, int root, List<Long> counts) {
+record SizeSeries(BenchOperation operation, int ranks, DataType type, ReduceOp op, int root, List<Long> counts) {
     /** Returns the size of the larger buffer. */
     long bytes(long count) {
-        return count * subject.blocks(ranks) * type.bytes();
+        return count * operation.blocks(ranks) * type.bytes();
     }
 
     @Override
     public String toString() {
-        return ChoiceNames.of(subject) + " " + type + (subject.reduces() ? " " + op : "");
+        return ChoiceNames.of(operation) + " " + type + (operation.reduces() ? " " + op : "");
     }
 }

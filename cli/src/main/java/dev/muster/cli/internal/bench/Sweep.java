@@ -10,7 +10,7 @@ record Sweep(List<SizeSeries> series) {
         List<SizeSeries> supported = series.stream()
                 .filter(each -> capabilities.types().contains(each.type()))
                 .filter(each ->
-                        !each.subject().reduces() || capabilities.reductions().contains(each.op()))
+                        !each.operation().reduces() || capabilities.reductions().contains(each.op()))
                 .toList();
         return supported.isEmpty() ? this : new Sweep(supported);
     }

@@ -64,7 +64,7 @@ final class SweepOptions {
             description = "A rank (default: 0), or all, which may be spelled -1.")
     private String root = "0";
 
-    Sweep sweep(BenchOperation subject, int ranks, YaliVariables yali) {
+    Sweep sweep(BenchOperation operation, int ranks, YaliVariables yali) {
         List<ReduceOp> reductions = ALL.equalsIgnoreCase(reduction)
                 ? List.of(ReduceOp.values())
                 : List.of(ChoiceNames.reduction(reduction));
@@ -77,12 +77,12 @@ final class SweepOptions {
         for (DataType each : types(yali)) {
             List<Long> counts = elements.map(List::of)
                     .orElseGet(() -> sizes.stream()
-                            .map(bytes -> subject.count(bytes / each.bytes(), ranks))
+                            .map(bytes -> operation.count(bytes / each.bytes(), ranks))
                             .distinct()
                             .toList());
-            for (ReduceOp op : subject.reduces() ? reductions : List.of(ReduceOp.SUM)) {
-                for (int from : subject.hasRoot() ? roots : List.of(0)) {
-                    series.add(new SizeSeries(subject, ranks, each, op, from, counts));
+            for (ReduceOp op : operation.reduces() ? reductions : List.of(ReduceOp.SUM)) {
+                for (int from : operation.hasRoot() ? roots : List.of(0)) {
+                    series.add(new SizeSeries(operation, ranks, each, op, from, counts));
                 }
             }
         }

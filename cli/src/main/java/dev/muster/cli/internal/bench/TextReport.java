@@ -4,6 +4,7 @@ import dev.muster.cli.internal.launch.Output;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Collectors;
 
 /** The table of nccl-tests, a row at a time. All other lines start with {@code #}. */
 final class TextReport implements BenchReport {
@@ -20,6 +21,8 @@ final class TextReport implements BenchReport {
     private final Output output;
     private final DoubleSummaryStatistics busBandwidths = new DoubleSummaryStatistics();
 
+    private String algorithm = "";
+
     TextReport(BenchConditions conditions, Output output) {
         this.conditions = conditions;
         this.output = output;
@@ -29,7 +32,7 @@ final class TextReport implements BenchReport {
     public void begin() {
         output.result(format(
                 "# %s: backend %s, %s %d, memory %s, lanes %s, lane threads %d, touch %s",
-                ChoiceNames.of(conditions.subject()),
+                ChoiceNames.of(conditions.operation()),
                 conditions.backend(),
                 conditions.threads() ? "threads" : "processes",
                 conditions.ranks(),
@@ -42,6 +45,9 @@ final class TextReport implements BenchReport {
             output.result("# after each call: "
                     + ChoiceNames.of(conditions.method().blocking()).replace('_', ' '));
         }
+        if (conditions.method().idleBeforeCold().isPresent()) {
+            output.result("# the last columns are the cold times (us), of calls 20 to 300");
+        }
         output.result(HEADINGS);
     }
 
@@ -50,15 +56,24 @@ final class TextReport implements BenchReport {
         Measurement first = row.getFirst();
         SizeSeries series = first.series();
         row.forEach(each -> busBandwidths.accept(each.busBandwidth()));
+        if (!first.algorithm().equals(algorithm)) {
+            algorithm = first.algorithm();
+            output.result("# algorithm " + algorithm);
+        }
+        String cold = row.stream()
+                .flatMapToDouble(each -> each.coldMicros().stream())
+                .mapToObj(micros -> format(" %10.2f", micros))
+                .collect(Collectors.joining());
         output.result(format(
                         CALL,
                         first.bytes(),
                         first.count(),
                         series.type(),
-                        series.subject().reduces() ? series.op() : "none",
-                        series.subject().hasRoot() ? series.root() : -1)
+                        series.operation().reduces() ? series.op() : "none",
+                        series.operation().hasRoot() ? series.root() : -1)
                 + figures(first)
-                + (row.size() > 1 ? figures(row.getLast()) : format(FIGURES, ABSENT, ABSENT, ABSENT, ABSENT)));
+                + (row.size() > 1 ? figures(row.getLast()) : format(FIGURES, ABSENT, ABSENT, ABSENT, ABSENT))
+                + cold);
     }
 
     private static String figures(Measurement measurement) {

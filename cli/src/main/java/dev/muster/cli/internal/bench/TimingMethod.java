@@ -2,6 +2,7 @@ package dev.muster.cli.internal.bench;
 
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 
@@ -15,6 +16,7 @@ record TimingMethod(
         int cycles,
         OptionalDouble percentile,
         Duration jitWarmup,
+        Optional<Duration> idleBeforeCold,
         boolean touch,
         BufferOrigin memory) {
     /** What follows each call. */

@@ -3,6 +3,7 @@ package dev.muster.cli.internal.bench;
 import dev.muster.cli.internal.launch.Failure;
 import dev.muster.memory.MemoryKind;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +32,7 @@ final class TimingOptions {
     @Option(
             names = {"-a", "--average"},
             paramLabel = "0-3",
-            description = "BenchReport rank 0's time (0), or the ranks' mean (1, default), least (2) or greatest (3).")
+            description = "Report rank 0's time (0), or the ranks' mean (1, default), least (2) or greatest (3).")
     private String average = "1";
 
     @Option(
@@ -67,6 +68,13 @@ final class TimingOptions {
     private double jitSeconds = 5;
 
     @Option(
+            names = "--cold",
+            paramLabel = "SECONDS",
+            description =
+                    "First idle this long, as an engine that loads its weights does, and time calls 20 to 300 of each size before any warming up by bench.")
+    private @Nullable Double coldSeconds;
+
+    @Option(
             names = "--touch",
             description = "In each timed iteration, also write every cache line of the input and read every cache"
                     + " line of the output.")
@@ -86,6 +94,13 @@ final class TimingOptions {
         if (!(jitSeconds >= 0)) {
             throw Failure.badInput("--jit-warmup is " + jitSeconds + ", but must be 0 or more seconds");
         }
+        if (coldSeconds != null && !(coldSeconds >= 0)) {
+            throw Failure.badInput("--cold is " + coldSeconds + ", but must be 0 or more seconds");
+        }
+        if (coldSeconds != null && touch) {
+            throw Failure.badInput(
+                    "--cold times the calls alone, since the loops of --touch would be cold too; give one of them");
+        }
         if (percentile != null && !(percentile > 0 && percentile <= 100)) {
             throw Failure.badInput("--percentile is " + percentile + ", but must be above 0 and at most 100");
         }
@@ -98,6 +113,7 @@ final class TimingOptions {
                 NumberArguments.atLeast("-N", cycles, 1),
                 percentile == null ? OptionalDouble.empty() : OptionalDouble.of(percentile),
                 Duration.ofNanos((long) (jitSeconds * 1e9)),
+                Optional.ofNullable(coldSeconds).map(seconds -> Duration.ofNanos((long) (seconds * 1e9))),
                 touch,
                 memory(kind));
     }

@@ -19,14 +19,14 @@ import java.util.List;
  * describes the requests.
  */
 public final class Contestant {
-    private final BenchTarget venue;
+    private final BenchTarget target;
     private final Communicator group;
     private final Buffer source;
     private final Buffer destination;
 
     private Contestant(Rank rank, BufferOrigin memory, long mostBytes) {
-        venue = BenchTarget.of(rank, MemoryKind.HOST);
-        group = venue.group();
+        target = BenchTarget.of(rank, MemoryKind.HOST);
+        group = target.group();
         source = memory.allocate(rank, mostBytes);
         destination = memory.allocate(rank, mostBytes);
     }
@@ -45,7 +45,7 @@ public final class Contestant {
     }
 
     private double measure(String[] request) {
-        BenchOperation subject = ChoiceNames.subject(request[0]);
+        BenchOperation operation = ChoiceNames.operation(request[0]);
         long bytes = Long.parseLong(request[1]);
         boolean inPlace = request[2].equals("1");
         boolean touch = request[3].equals("1");
@@ -54,13 +54,13 @@ public final class Contestant {
         int percentile = Integer.parseInt(request[6]);
         DataType type = ChoiceNames.type("the type", request[7]);
 
-        long count = bytes / type.bytes() / subject.blocks(group.size());
-        SizeSeries series = new SizeSeries(subject, group.size(), type, ReduceOp.SUM, 0, List.of(count));
-        BenchCall trial = new BenchCall(venue, series, count, inPlace ? destination : source, destination);
-        if (check && trial.countWrong(new ExactValues(type, ReduceOp.SUM, group.size(), bytes)) != 0) {
+        long count = bytes / type.bytes() / operation.blocks(group.size());
+        SizeSeries series = new SizeSeries(operation, group.size(), type, ReduceOp.SUM, 0, List.of(count));
+        BenchCall call = new BenchCall(target, series, count, inPlace ? destination : source, destination);
+        if (check && call.countWrong(new ExactValues(type, ReduceOp.SUM, group.size(), bytes)) != 0) {
             throw new AssertionError(series + " gave wrong elements at " + bytes + " bytes");
         }
-        TimedLoop loop = trial.loop(touch);
+        TimedLoop loop = call.loop(touch);
         loop.run(1 + iterations / 8);
         group.barrier();
         double[] nanos = {percentile > 0 ? loop.nanosAtPercentile(iterations, percentile) : loop.meanNanos(iterations)};

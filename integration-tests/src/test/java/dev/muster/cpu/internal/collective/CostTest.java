@@ -66,8 +66,8 @@ class CostTest {
         call.run();
         Cost after = collective.cost();
         long peers = group.size() - 1L;
-        assertThat(new Cost(after.flags() - before.flags(), after.bytes() - before.bytes()))
-                .isEqualTo(new Cost(steps * peers, bytesFromEachPeer * peers));
+        assertThat(new Cost(after.steps() - before.steps(), after.bytes() - before.bytes()))
+                .isEqualTo(new Cost(steps, bytesFromEachPeer * peers));
     }
 
     private Simulation world(int size) {
@@ -114,7 +114,7 @@ class CostTest {
             assertCost(group, 16, 2 * MIB, () -> group.allGather(in, 0, out, 0, MIB / 2));
             assertCost(group, 16, 2 * MIB, () -> group.allToAll(in, 0, out, 0, MIB / 2));
             assertCost(group, 2 * 16 + 1, 8 * MIB, () -> group.allReduce(in, out, SUM));
-            assertCost(group, 6 * 16, 8 * MIB, () -> group.allReduce(in, SUM));
+            assertCost(group, 4 * 16, 8 * MIB, () -> group.allReduce(in, SUM));
             assertCost(group, 2, 4 * MIB, () -> group.allToAll(in, out));
             assertCost(group, 2, 4 * MIB, () -> group.allGather(in, 0, out, 0, MIB));
         });

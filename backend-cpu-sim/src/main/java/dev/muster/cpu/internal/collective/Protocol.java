@@ -1,0 +1,36 @@
+package dev.muster.cpu.internal.collective;
+
+import dev.muster.collective.Call;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A way for members to read each other's data. In each of its two operations every member offers blocks of its memory,
+ * and then reads those that are meant for it. Members never write to each other's buffers, which is why nothing can write
+ * to those of a call that has failed.
+ */
+sealed interface Protocol permits StagedProtocol, MappedProtocol {
+    /**
+     * Starts a call.
+     *
+     * @param mappable whether peers may read this member's buffers in place, and not only copies of them
+     */
+    void begin(Call call, boolean mappable);
+
+    /**
+     * Offers blocks of the call's source, and folds the first {@code bytes} of those for this member into the destination.
+     *
+     * @param longest the length of the longest block that any member offers; in an uneven call it is not used
+     */
+    void reduce(Call call, ByteBlocks given, long longest, long destinationStart, long bytes);
+
+    /**
+     * Offers blocks of {@code source}, and copies each peer's block for this member to that peer's place in the call's
+     * destination.
+     *
+     * @param copiesOwn whether this member's block for itself has to be copied too
+     */
+    void copy(Call call, MemorySegment source, ByteBlocks given, long longest, ByteBlocks taken, boolean copiesOwn);
+
+    /** Ends a call, after which no peer reads this member's buffers. */
+    void end(Call call);
+}
