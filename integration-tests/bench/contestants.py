@@ -1,4 +1,4 @@
-"""Installs, builds and runs the programs that are compared. Each is two processes, bound to cores.
+"""Installs, builds and runs the programs that are compared. Each is two bound processes, or four unbound ones.
 
 A contestant stays up for the whole comparison, asleep on a pipe for each rank, so that turns follow each other
 within milliseconds. A request is one line: OP BYTES IN_PLACE TOUCH CHECK ITERATIONS PERCENTILE VARIANT. The variant
@@ -7,12 +7,12 @@ is the microseconds of an iteration, averaged over the ranks: the mean, or a per
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -30,7 +30,18 @@ LOCAL = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "UCX_TLS": "self,sm",
+    "I_MPI_FABRICS": "shm",
 }
+
+# Data goes through TCP on loopback alone.
+OVER_TCP = {
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "MPIR_CVAR_NOLOCAL": "1",
+    "UCX_TLS": "self,tcp",
+}
+CROWDED_FLAGS = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+INTEL_FLAGS = ["-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"]
 OPEN_MPI_FLAGS = ["--bind-to", "core"]
 MPICH_FLAGS = ["-bind-to", "core", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"]
 
@@ -53,13 +64,14 @@ class Request:
 class Server:
     """A contestant's processes. They end when their pipes close, as they also do if this program is killed."""
 
-    def __init__(self, pipe_prefix, command):
+    def __init__(self, scratch, command, ranks=2, variables=None):
+        pipe_prefix = Path(tempfile.mkdtemp(dir=scratch), "pipe")
         self.pipes = []
-        for path in (f"{pipe_prefix}{rank}" for rank in range(2)):
+        for path in (f"{pipe_prefix}{rank}" for rank in range(ranks)):
             os.mkfifo(path)
             self.pipes.append(os.open(path, os.O_RDWR))
         words = [str(word) for word in (*command, pipe_prefix, MOST_BYTES)]
-        environment = {**os.environ, **LOCAL}
+        environment = {**os.environ, **LOCAL, **(variables or {})}
         self.process = subprocess.Popen(words, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
 
     def __call__(self, request):
@@ -100,53 +112,69 @@ def python():
     return installed("pytorch") / "python"
 
 
-def java(scratch, source):
-    """Compiles a program against the command's class path, and returns the words that run it."""
+def java(scratch, source, checkout=ROOT):
+    """Compiles a program against the class path of a checkout's command, and returns the words that run it."""
     jdk = Path(run([ROOT / "scripts" / "find-jdk"]).strip(), "bin")
-    run([ROOT / "muster", "--version"])
-    class_path = f"{scratch}:{ROOT}/cli/target/muster-cli.jar:{ROOT}/cli/target/lib/*"
+    run([checkout / "muster", "--version"])
+    classes = tempfile.mkdtemp(dir=scratch)
+    class_path = f"{classes}:{checkout}/cli/target/muster-cli.jar:{checkout}/cli/target/lib/*"
     module, name = source.split(":")
-    run(
-        [
-            jdk / "javac",
-            "-cp",
-            class_path,
-            "-d",
-            scratch,
-            ROOT / module / f"src/test/java/{name.replace('.', '/')}.java",
-        ]
-    )
-    options = os.environ.get("MUSTER_JAVA_OPTS", "").split()
-    return [jdk / "java", "--add-modules=jdk.incubator.vector", *options, "-cp", class_path, name]
+    file = checkout / module / f"src/test/java/{name.replace('.', '/')}.java"
+    run([jdk / "javac", "-cp", class_path, "-d", classes, file])
+    options = ["--add-modules=jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED"]
+    return [jdk / "java", *options, *os.environ.get("MUSTER_JAVA_OPTS", "").split(), "-cp", class_path, name]
 
 
-def muster(scratch, memory):
+def muster(scratch, memory="muster", ranks=2, checkout=ROOT, launcher=None, **variables):
     """Each kind of memory has its own JVMs, since a loop that touches several kinds is slower than C's."""
-    program = java(scratch, "cli:dev.muster.cli.internal.bench.Contestant")
-    return Server(scratch / f"{memory}-", [ROOT / "muster", "run", "--ranks", 2, "--bind", "--", *program, memory])
+    program = java(scratch, "cli:dev.muster.cli.internal.bench.Contestant", checkout)
+    launcher = launcher or [checkout / "muster", "run", "--ranks", ranks, *["--bind"] * (ranks == 2), "--"]
+    return Server(scratch, [*OFFLINE, *launcher, *program, memory], ranks, variables)
 
 
-def mpi(binaries, flags, program, calls="mpi.c"):
-    libraries = ["-lm", f"-Wl,-rpath,{binaries.parent / 'lib'}"]
-    sources = [HERE / "loop.c", HERE / calls]
-    run([binaries / "mpicc", *C_FLAGS, "-o", program, *sources, *libraries], OMPI_CC="cc", MPICH_CC="cc")
-    return Server(f"{program}-", [*OFFLINE, binaries / "mpirun", "-np", 2, *flags, program])
+def mpirun(library, ranks=2):
+    """Returns the words that start a program on an MPI library, bound to cores unless the ranks outnumber them."""
+    flags = {"openmpi": OPEN_MPI_FLAGS if ranks == 2 else CROWDED_FLAGS, "mpich": MPICH_FLAGS, "impi": INTEL_FLAGS}
+    return [installed(library) / "mpirun", "-np", ranks, *flags[library]]
 
 
-def servers(scratch):
+def mpi(scratch, library, calls="mpi.c", ranks=2, **variables):
+    """Intel's library comes without headers, and has the ABI of MPICH."""
+    prefix = installed(library).parent
+    headers = installed("mpich" if library == "impi" else library).parent / "include"
+    program = Path(tempfile.mkdtemp(dir=scratch), "loop")
+    linking = [f"-L{prefix / 'lib'}", "-lmpi", "-lm", f"-Wl,-rpath,{prefix / 'lib'}"]
+    run(["cc", *C_FLAGS, f"-I{headers}", "-o", program, HERE / "loop.c", HERE / calls, *linking])
+    if library == "impi":
+        variables |= {"I_MPI_ROOT": str(prefix), "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
+    return Server(scratch, [*OFFLINE, *mpirun(library, ranks), program], ranks, variables)
+
+
+def servers(scratch, baseline):
     """Returns, by name, functions that start the contestants."""
     found = {
-        "Muster": lambda: muster(scratch, "muster"),
+        "Muster": lambda: muster(scratch),
         "heap": lambda: muster(scratch, "heap"),
         "native": lambda: muster(scratch, "native"),
-        "Open MPI": lambda: mpi(installed("openmpi"), OPEN_MPI_FLAGS, scratch / "openmpi"),
-        "MPICH": lambda: mpi(installed("mpich"), MPICH_FLAGS, scratch / "mpich"),
-        "unchecked": lambda: mpi(installed("mpich"), MPICH_FLAGS, scratch / "unchecked", "unchecked.c"),
-        "Gloo": lambda: Server(scratch / "gloo-", [python(), "-W", "ignore", HERE / "gloo.py"]),
+        "Muster, mapped": lambda: muster(scratch, MUSTER_ALGORITHM="mapped-two-shot"),
+        "Muster, 4 ranks": lambda: muster(scratch, ranks=4),
+        "Muster, tcp": lambda: muster(scratch, MUSTER_BACKEND="tcp"),
+        "Open MPI, 4 ranks": lambda: mpi(scratch, "openmpi", ranks=4),
+        "Intel MPI": lambda: mpi(scratch, "impi"),
+        "unchecked": lambda: mpi(scratch, "mpich", "unchecked.c"),
+        "Gloo": lambda: Server(scratch, [python(), "-W", "ignore", HERE / "gloo.py"]),
     }
-    if compiler := shutil.which("mpicc"):
-        found["system MPI"] = lambda: mpi(Path(compiler).parent, OPEN_MPI_FLAGS, scratch / "system")
+    for name, library in (("Open MPI", "openmpi"), ("MPICH", "mpich")):
+        for suffix, variables in (("", {}), (", tcp", OVER_TCP)):
+            found[name + suffix] = partial(mpi, scratch, library, **variables)
+            found[f"Muster on {name}{suffix}"] = partial(on_mpi, scratch, library, **variables)
+    if baseline:
+        found["baseline"] = lambda: muster(scratch, checkout=baseline.resolve())
     return found
+
+
+def on_mpi(scratch, library, **variables):
+    return muster(scratch, launcher=mpirun(library), MUSTER_BACKEND="mpi", **variables)
 
 
 def bare(scratch):

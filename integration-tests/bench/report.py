@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from samples import FP16_WAYS, PEERS, WAYS
+from samples import CASES, FP16_WAYS, PEERS, WAYS
 
 OPS = ("allreduce", "allgather", "reducescatter", "alltoall")
 
@@ -10,6 +10,10 @@ OPS = ("allreduce", "allgather", "reducescatter", "alltoall")
 def label(size):
     unit = min((size.bit_length() - 1) // 10, 2)
     return f"{size >> 10 * unit} {('B', 'KiB', 'MiB')[unit]}"
+
+
+def microseconds(time):
+    return f"{time:,.{2 if time < 100 else 0}f}"
 
 
 def table(header, rows):
@@ -31,10 +35,10 @@ def summary(samples):
     measures += [(f"{op}, unchecked C", "fastest peer", samples.limits(op)) for op in OPS]
     measures += [(op, "unchecked C", samples.ratios(op, against=WAYS)) for op in OPS]
     measures += [
-        ("allreduce", "the system's MPI", samples.ratios("allreduce", against=["system MPI"])),
         ("allreduce, plain", "bare loop", samples.ratios("bare", against=["bare loop"])),
         ("99th percentile", "fastest peer", samples.ratios("tail")),
     ]
+    measures += [(op, "baseline", samples.ratios(op, against=["baseline"])) for op in OPS]
     rows = []
     for name, rival, ratios in measures:
         if ratios:
@@ -50,7 +54,7 @@ def by_size(samples, heat):
     medians = [samples.medians(heat, name) for name in ("Muster", *PEERS)]
     rows = [
         [label(size)]
-        + [f"{each[size, False]:,.{2 if each[size, False] < 100 else 0}f}" if each else "" for each in medians]
+        + [microseconds(each[size, False]) if each else "" for each in medians]
         + [
             f"{each[size, place][0]:.2f}" if (size, place) in each else ""
             for each in (ratios, limits)
@@ -61,8 +65,24 @@ def by_size(samples, heat):
     table([heat, "Muster µs", *(f"{name} µs" for name in PEERS), "Ratio", "In place", "Limit", "In place"], rows)
 
 
+def cases(samples):
+    for heat, contestants in CASES.items():
+        for name, rivals in contestants.items():
+            if ratios := sorted(samples.ratios(heat, name, rivals).items()):
+                times = samples.medians(heat, name)
+                mean = geometric_mean(ratio for _, (ratio, _) in ratios)
+                table(
+                    [f"{name} against {' and '.join(rivals)}", *(label(size) for (size, _), _ in ratios), "Mean"],
+                    [
+                        ["µs", *(microseconds(times[case]) for case, _ in ratios), ""],
+                        ["Ratio", *(f"{ratio:.2f}" for _, (ratio, _) in ratios), f"{mean:.2f}"],
+                    ],
+                )
+
+
 def show(samples):
     summary(samples)
+    cases(samples)
     for heat in (*(heat for op in OPS for heat in (op, f"{op}, plain")), "tail"):
         by_size(samples, heat)
     for micros in samples.medians("start", "two JVMs").values():

@@ -4,7 +4,21 @@ import json
 from collections import defaultdict
 from statistics import median
 
-PEERS = ("Open MPI", "MPICH", "Gloo")
+PEERS = ("Open MPI", "MPICH", "Intel MPI", "Gloo")
+
+# The further comparisons of the fp32 all-reduce: each contestant of Muster's, with the rivals that it is held against.
+CASES = {
+    "general": {"Muster, mapped": ("Open MPI", "MPICH", "Intel MPI")},
+    "crowded": {"Muster, 4 ranks": ("Open MPI, 4 ranks",)},
+    "tcp": {"Muster, tcp": ("Open MPI, tcp", "MPICH, tcp")},
+    "mpi": {
+        "Muster on Open MPI, tcp": ("Open MPI, tcp",),
+        "Muster on MPICH, tcp": ("MPICH, tcp",),
+        "Muster on Open MPI": ("Open MPI",),
+        "Muster on MPICH": ("MPICH",),
+        "Muster, tcp": ("Muster on Open MPI, tcp", "Muster on MPICH, tcp"),
+    },
+}
 
 # The ways of unchecked.c.
 WAYS = ("staged", "direct", "split")

@@ -8,6 +8,7 @@ open module dev.muster.cli {
     requires com.google.guice;
     requires info.picocli;
     requires java.management;
+    requires jdk.jfr;
 
     // What Guice would require if it had a descriptor.
     requires com.google.common;

@@ -10,6 +10,7 @@ module dev.muster {
     exports dev.muster;
     exports dev.muster.context;
     exports dev.muster.guice;
+    exports dev.muster.launch;
     exports dev.muster.layout;
 
     uses dev.muster.collective.CollectiveAlgorithm;

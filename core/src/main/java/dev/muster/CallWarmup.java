@@ -90,6 +90,10 @@ final class CallWarmup implements AutoCloseable {
                 .worldName(World.WARMUP_NAME)
                 .backend(world.backend(target.backend()))
                 .set(Setting.SECRET, UUID.randomUUID().toString())
+
+                // Or these calls would have SIMD kernels compiled, which takes seconds and helps only an engine that
+                // reduces much.
+                .set(Setting.WARMUP, false)
                 .timeout(LIMIT);
         world.settings()
                 .get(Setting.SHARED_MEMORY_DIRECTORY)

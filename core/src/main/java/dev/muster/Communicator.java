@@ -134,6 +134,24 @@ public final class Communicator extends Operations implements AutoCloseable {
         dispatcher.abort("aborted the group");
     }
 
+    /** Acts as {@link #abort()} does, with a reason that the peers' errors show. */
+    public void abort(String reason) {
+        dispatcher.abort("aborted the group: " + reason);
+    }
+
+    /** Labels the calls that follow in flight recordings, and so in {@code muster trace}. An empty name removes the label. */
+    public void label(String name) {
+        label(name, -1);
+    }
+
+    /**
+     * Labels the calls that follow with a name and a number, such as {@code "layer"} and 7. The text is only put together when a
+     * call is recorded, so this allocates nothing. A negative number is not shown.
+     */
+    public void label(String name, int number) {
+        dispatcher.label(Objects.requireNonNull(name, "name"), number);
+    }
+
     /**
      * Fails the communicator because this member cannot do its part, as when its own work between two calls has thrown.
      * It acts as {@link #abort} does, but the reason is {@code BACKEND} and the peers' errors show the cause.

@@ -31,7 +31,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -245,9 +247,48 @@ public final class Rank implements AutoCloseable {
                 kind, _ -> new Partitions(divisions, world.partitionedStreams(kind, divisions), device(kind)));
     }
 
-    /** Fails all of this rank's communicators, so that peers learn why it is about to go. */
-    void abort(String why) {
-        formed().forEach(communicator -> communicator.dispatcher.abort(why));
+    /**
+     * Runs this rank's work, and then closes the rank. If the work throws, the rank is first {@linkplain #abort aborted}. A
+     * {@code try} with the rank as its resource cannot do that, and to the peers a crash inside one looks like a clean end.
+     */
+    public <E extends Exception> void run(CheckedConsumer<Rank, E> work) throws E {
+        try (this) {
+            try {
+                work.accept(this);
+            } catch (Throwable e) {
+                abort(e);
+                throw e;
+            }
+        }
+    }
+
+    /**
+     * Fails all of this rank's communicators because its own code has thrown. The peers' errors name this rank and show the
+     * cause, and so do those of ranks that wait to form a group with it once it has closed. If the cause is another rank's
+     * failure, that is what they are told.
+     */
+    public void abort(Throwable cause) {
+        CommunicationException failure = cause instanceof CommunicationException known
+                ? new CommunicationException(
+                        known.reason(),
+                        known.ranks(),
+                        String.valueOf(known.getMessage()).lines().findFirst().orElse(""),
+                        known)
+                : new CommunicationException(
+                        CommunicationException.Reason.ABORTED,
+                        List.of(worldRank()),
+                        "rank " + worldRank() + " failed: " + describe(cause),
+                        cause);
+        world.noteFailure(failure);
+        formed().forEach(communicator -> communicator.dispatcher.fail(failure));
+    }
+
+    private static String describe(Throwable thrown) {
+        return thrown
+                + Stream.of(thrown.getStackTrace())
+                        .limit(1)
+                        .map(frame -> ", at " + frame)
+                        .collect(Collectors.joining());
     }
 
     private List<Communicator> formed() {

@@ -2,7 +2,10 @@ package dev.muster;
 
 import dev.muster.provider.MusterException;
 
-/** A simulated rank threw. The cause is what the first such rank threw, not what its peers suffered as a result. */
+/**
+ * A rank's own code threw, in a {@link Simulation} or in a {@link Driver}'s handler. The cause is what the first such
+ * rank threw, not what its peers suffered as a result.
+ */
 public final class RankFailedException extends MusterException {
     private static final long serialVersionUID = 1;
 

@@ -160,7 +160,7 @@ public final class Simulation {
                 } catch (Throwable e) {
                     // Recorded before peers hear of it, so that none of them can be mistaken for the first.
                     failure.compareAndSet(null, new Failure(number, e));
-                    rank.abort("failed: " + e);
+                    rank.abort(e);
                 }
             } catch (Throwable e) {
                 failure.compareAndSet(null, new Failure(number, e));

@@ -23,6 +23,9 @@ public final class Buffer implements AutoCloseable {
     private final Lifetime lifetime;
     private final boolean view;
 
+    /** Whether the segment is an array. Asking it on each call would be a virtual call in most programs. */
+    private final boolean onHeap;
+
     /** The wrapped ByteBuffer, if its order was not the native one. The program may yet change that order. */
     private final @Nullable ByteBuffer wrapped;
 
@@ -42,6 +45,7 @@ public final class Buffer implements AutoCloseable {
         this.segment = segment;
         this.lifetime = lifetime;
         this.view = view;
+        this.onHeap = segment != null && !segment.isNative();
         this.wrapped = wrapped;
     }
 
@@ -215,12 +219,13 @@ public final class Buffer implements AutoCloseable {
      * buffer. Both ranges must lie inside their buffers.
      */
     public boolean overlaps(long offset, long count, Buffer other, long otherOffset, long otherCount) {
-        long start = address + offset * type.bytes();
-        long otherStart = other.address + otherOffset * other.type.bytes();
-        return count > 0
+        int width = type.bytes();
+        int otherWidth = other.type.bytes();
+        long distance = address + offset * width - other.address - otherOffset * otherWidth;
+        return distance < otherCount * otherWidth
+                && -distance < count * width
+                && count > 0
                 && otherCount > 0
-                && start - otherStart < otherCount * other.type.bytes()
-                && otherStart - start < count * type.bytes()
                 && countsFromSameOrigin(other);
     }
 
@@ -232,11 +237,8 @@ public final class Buffer implements AutoCloseable {
 
     /** The address of a heap segment counts from the start of its array, so only those in one array compare. */
     private boolean countsFromSameOrigin(Buffer other) {
-        if (segment == null || other.segment == null) {
-            return kind == other.kind;
-        }
-        if (segment.isNative() || other.segment.isNative()) {
-            return segment.isNative() == other.segment.isNative();
+        if (!onHeap || !other.onHeap || segment == null || other.segment == null) {
+            return kind == other.kind && onHeap == other.onHeap;
         }
         // Not heapBase(), from which a read-only segment hides its array.
         return lifetime == other.lifetime

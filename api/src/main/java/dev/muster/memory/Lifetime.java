@@ -20,8 +20,9 @@ final class Lifetime {
         return (state.get() & OPEN) != 0;
     }
 
+    /** A close that races with this check may be missed either way, so a plain read does, which the JIT can merge. */
     boolean isFreed() {
-        return state.get() == 0;
+        return state.getPlain() == 0;
     }
 
     boolean retain() {

@@ -64,8 +64,13 @@ public record CallSignature(long header, long count) {
 
     /** Computes the header of a collective call from its arguments. */
     public static long computeHeader(Call call, int members) {
-        long header = pack(call.operation(), call.type(), call.reduceOp());
-        return call.isUneven() ? header | UNEVEN | hashOfCounts(call, members) << RANK : header | rank(call.root());
+        long header = evenHeader(call.operation(), call.type(), call.reduceOp(), call.root());
+        return call.isUneven() ? header | UNEVEN | hashOfCounts(call, members) << RANK : header;
+    }
+
+    /** Returns the header of a collective call whose counts are even. */
+    public static long evenHeader(Operation operation, DataType type, ReduceOp op, int root) {
+        return pack(operation, type, op) | rank(root);
     }
 
     /** Returns the count of a collective call. */

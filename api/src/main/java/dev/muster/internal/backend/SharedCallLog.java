@@ -9,7 +9,7 @@ import java.util.function.IntFunction;
  */
 public interface SharedCallLog {
     /** The size of one member's log. */
-    int LOG_BYTES = 128;
+    int LOG_BYTES = 192;
 
     /** Keeps the members' logs in the given memory, which starts as zeros, until {@link #unshareLogs}. */
     void shareLogs(IntFunction<MemorySegment> logOfMember);

@@ -10,6 +10,7 @@ import dev.muster.cli.internal.launch.Invocation;
 import dev.muster.cli.internal.launch.RunCommand;
 import dev.muster.cli.internal.plan.PlanCommand;
 import dev.muster.cli.internal.rehearse.RehearseCommand;
+import dev.muster.cli.internal.trace.TraceCommand;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -19,6 +20,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExecutionException;
@@ -33,7 +35,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** The {@code muster} command. Results go to standard output, and all else to standard error. */
 @Command(
         name = "muster",
-        description = "Choose and plan a deployment, rehearse it, launch it, and measure its collectives.",
+        description = "Choose and plan a deployment, rehearse it, launch it, and measure and trace its collectives.",
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
         sortOptions = false,
@@ -48,6 +50,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RehearseCommand.class,
             BenchCommand.class,
             RunCommand.class,
+            TraceCommand.class,
             DoctorCommand.class,
             ExerciseCommand.class,
         })
@@ -116,6 +119,10 @@ public final class Main implements Invocation {
     }
 
     private int fail(Exception thrown, PrintWriter err) {
+        if (thrown instanceof CancellationException) {
+            // A signal has ended the job, and the JVM is about to halt with that signal's status.
+            return ExitCode.SOFTWARE;
+        }
         Failure failure = Failure.of(thrown);
         err.println(failure.getMessage());
         if (variable("MUSTER_DEBUG").isPresent()) {

@@ -1,26 +1,35 @@
 package dev.muster.internal.call;
 
 import dev.muster.memory.Buffer;
-import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
-import java.util.EnumSet;
+import java.lang.foreign.MemorySegment;
+import java.util.Set;
 
 /** Decides whether a single argument suits a group and its backend. */
 final class ArgumentChecks {
     private final GroupInfo group;
     private final MemoryKind kind;
 
-    /** Copies of a known class, since a look through an unmodifiable view measured a twelfth of a small call. */
-    private final EnumSet<DataType> types = EnumSet.noneOf(DataType.class);
+    /** One bit for each declared type and reduction. A look into the declared sets measured a twelfth of a small call. */
+    private final long types;
 
-    private final EnumSet<ReduceOp> reductions = EnumSet.noneOf(ReduceOp.class);
+    private final long reductions;
 
     ArgumentChecks(GroupInfo group) {
         this.group = group;
         this.kind = group.device().kind();
-        types.addAll(group.capabilities().types());
-        reductions.addAll(group.capabilities().reductions());
+        types = group.capabilities().types().stream()
+                .mapToLong(ArgumentChecks::bit)
+                .sum();
+        reductions = group.capabilities().reductions().stream()
+                .mapToLong(ArgumentChecks::bit)
+                .sum();
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The bits never leave this object.
+    private static long bit(Enum<?> value) {
+        return 1L << value.ordinal();
     }
 
     void checkMember(String role, int rank) {
@@ -33,10 +42,13 @@ final class ArgumentChecks {
     }
 
     void checkReduction(ReduceOp op) {
-        checkDeclared(op, reductions);
+        if ((reductions & bit(op)) == 0) {
+            throw undeclared(op, group.capabilities().reductions());
+        }
     }
 
-    void checkReadable(Buffer buffer) {
+    /** Checks a buffer that the call reads, or also writes. */
+    void checkBuffer(Buffer buffer, boolean written) {
         if (!buffer.isOpen()) {
             throw new IllegalStateException(buffer + " is closed");
         }
@@ -44,22 +56,25 @@ final class ArgumentChecks {
             throw new IllegalArgumentException("group '" + group.name() + "' moves " + kind + " memory, but was given "
                     + buffer + "; ask for the group on " + buffer.kind() + " memory");
         }
-        if (kind == MemoryKind.HOST && !buffer.segment().isAccessibleBy(Thread.currentThread())) {
-            throw new IllegalArgumentException(buffer + " is confined to another thread");
+        if (kind == MemoryKind.HOST) {
+            checkSegment(buffer, buffer.segment(), written);
         }
-        checkDeclared(buffer.type(), types);
+        if ((types & bit(buffer.type())) == 0) {
+            throw undeclared(buffer.type(), group.capabilities().types());
+        }
     }
 
-    void checkWritable(Buffer buffer) {
-        if (kind == MemoryKind.HOST && buffer.segment().isReadOnly()) {
+    private static void checkSegment(Buffer buffer, MemorySegment segment, boolean written) {
+        if (!segment.isAccessibleBy(Thread.currentThread())) {
+            throw new IllegalArgumentException(buffer + " is confined to another thread");
+        }
+        if (written && segment.isReadOnly()) {
             throw new IllegalArgumentException(buffer + " is read-only, and cannot be a destination");
         }
     }
 
-    private <T extends Enum<T>> void checkDeclared(T value, EnumSet<T> declared) {
-        if (!declared.contains(value)) {
-            throw new IllegalArgumentException(
-                    "backend '" + group.backend() + "' does not support " + value + "; it has " + declared);
-        }
+    private <T> IllegalArgumentException undeclared(T value, Set<T> declared) {
+        return new IllegalArgumentException(
+                "backend '" + group.backend() + "' does not support " + value + "; it has " + declared);
     }
 }

@@ -29,9 +29,12 @@ final class BufferRange implements Call.Blocks {
         return set;
     }
 
+    @SuppressWarnings("ReferenceEquality") // Only to skip the collector's barrier when nothing changes.
     void setRun(Buffer buffer, long offset, long count) {
         buffer.checkRange(offset, count);
-        this.buffer = buffer;
+        if (this.buffer != buffer) {
+            this.buffer = buffer;
+        }
         this.offset = offset;
         total = count;
         blockCount = count;

@@ -25,6 +25,8 @@ public final class CallArguments {
     private static final int NO_MESSAGE = -1;
 
     private final GroupInfo group;
+    private final int self;
+    private final int size;
     private final ArgumentChecks checks;
     private final ByteOrderCheck byteOrder;
     private final Map<DataType, Buffer> empty = new EnumMap<>(DataType.class);
@@ -37,13 +39,16 @@ public final class CallArguments {
     private int root;
     private long count;
     private long header;
-    private long signedCount;
+    private long logHeader;
+    private long logCount;
 
     /** The length of the message that a broadcast carries, which is 0 on its receivers, or {@link #NO_MESSAGE}. */
     private int messageBytes = NO_MESSAGE;
 
     CallArguments(GroupInfo group, ByteOrderCheck byteOrder) {
         this.group = group;
+        self = group.rank();
+        size = group.size();
         this.byteOrder = byteOrder;
         checks = new ArgumentChecks(group);
         for (DataType each : DataType.values()) {
@@ -64,12 +69,15 @@ public final class CallArguments {
         if (this.operation == Operation.EXCHANGE) {
             transfers.clear();
         }
-        this.operation = operation;
-        reduceOp = ReduceOp.SUM;
+        // A store of a reference costs a barrier of the collector's, and most calls are like the one before.
+        if (this.operation != operation) {
+            this.operation = operation;
+            reduceOp = ReduceOp.SUM;
+            type = DataType.UINT8;
+        }
         root = 0;
         count = 0;
         messageBytes = NO_MESSAGE;
-        type = DataType.UINT8;
         source.unset();
         destination.unset();
     }
@@ -84,13 +92,17 @@ public final class CallArguments {
 
     /** Takes the call's type from a buffer that every member gives. */
     public CallArguments typeOf(Buffer buffer) {
-        type = buffer.type();
+        if (type != buffer.type()) {
+            type = buffer.type();
+        }
         return this;
     }
 
     public CallArguments reduceOp(ReduceOp reduceOp) {
         checks.checkReduction(requireNonNull(reduceOp, "op"));
-        this.reduceOp = reduceOp;
+        if (this.reduceOp != reduceOp) {
+            this.reduceOp = reduceOp;
+        }
         return this;
     }
 
@@ -171,6 +183,14 @@ public final class CallArguments {
     }
 
     private Buffer readable(@Nullable Buffer buffer) {
+        return checked(buffer, false);
+    }
+
+    private Buffer writable(@Nullable Buffer buffer) {
+        return checked(buffer, true);
+    }
+
+    private Buffer checked(@Nullable Buffer buffer, boolean written) {
         if (buffer == null) {
             throw new IllegalArgumentException(operation + " needs a buffer on this rank, but was given null");
         }
@@ -178,30 +198,19 @@ public final class CallArguments {
             throw new IllegalArgumentException(
                     operation + " needs buffers of one type, but was given " + type + " and " + buffer.type());
         }
-        checks.checkReadable(buffer);
+        checks.checkBuffer(buffer, written);
         return buffer;
-    }
-
-    private Buffer writable(@Nullable Buffer buffer) {
-        Buffer checked = readable(buffer);
-        checks.checkWritable(checked);
-        return checked;
     }
 
     /** Makes empty what was not set, and checks what depends on both buffers. */
     void complete() {
-        if (!source.isSet()) {
-            source.setRun(requireNonNull(empty.get(type)), 0, 0);
+        if (!source.isSet() || !destination.isSet()) {
+            emptyWhatIsUnset();
         }
-        if (!destination.isSet()) {
-            destination.setRun(requireNonNull(empty.get(type)), 0, 0);
+        if (operation == Operation.ALL_TO_ALL) {
+            checkOwnBlock();
         }
-        int self = group.rank();
-        if (operation == Operation.ALL_TO_ALL && source.count(self) != destination.count(self)) {
-            throw new IllegalArgumentException("all-to-all would have rank " + self + " send itself "
-                    + source.count(self) + " elements and receive " + destination.count(self));
-        }
-        if (source.overlaps(destination) && !isInPlace(self)) {
+        if (source.overlaps(destination) && !isInPlace()) {
             throw new IllegalArgumentException("the source and the destination overlap, and " + inPlaceRule());
         }
         if (source.buffer().hasReversedOrder() || destination.buffer().hasReversedOrder()) {
@@ -209,12 +218,40 @@ public final class CallArguments {
         }
     }
 
-    /** Computes the {@link CallSignature} of the call that has these arguments. */
+    private void emptyWhatIsUnset() {
+        Buffer none = requireNonNull(empty.get(type));
+        if (!source.isSet()) {
+            source.setRun(none, 0, 0);
+        }
+        if (!destination.isSet()) {
+            destination.setRun(none, 0, 0);
+        }
+    }
+
+    private void checkOwnBlock() {
+        if (source.count(self) != destination.count(self)) {
+            throw new IllegalArgumentException("all-to-all would have rank " + self + " send itself "
+                    + source.count(self) + " elements and receive " + destination.count(self));
+        }
+    }
+
+    /** Computes the {@link CallSignature} of the call that has these arguments, and the one by which logs show it. */
     void sign(Call call) {
-        header = CallSignature.computeHeader(call, group.size());
-        signedCount = CallSignature.countOf(call, group.size());
+        if (isUneven()) {
+            header = CallSignature.computeHeader(call, size);
+            logCount = CallSignature.countOf(call, size);
+        } else {
+            header = CallSignature.evenHeader(operation, type, reduceOp, root);
+            logCount = count;
+        }
+        logHeader = header;
         if (messageBytes != NO_MESSAGE) {
             header = CallSignature.asMessage(header);
+            logHeader = CallSignature.logHeaderOfMessage(header, isRoot());
+            logCount = messageBytes;
+        } else if (operation == Operation.EXCHANGE && transfers.remote().size() > 0) {
+            logHeader = CallSignature.logHeaderOf(transfers.remote());
+            logCount = transfers.remote().get(0).count();
         }
     }
 
@@ -222,23 +259,12 @@ public final class CallArguments {
         return header;
     }
 
-    /** Returns the header by which logs show the call, which tells more of a batch or a message than peers compare. */
     long logHeader() {
-        if (messageBytes != NO_MESSAGE) {
-            return CallSignature.logHeaderOfMessage(header, isRoot());
-        }
-        return hasRemoteTransfers() ? CallSignature.logHeaderOf(transfers.remote()) : header;
+        return logHeader;
     }
 
     long logCount() {
-        if (messageBytes != NO_MESSAGE) {
-            return messageBytes;
-        }
-        return hasRemoteTransfers() ? transfers.remote().get(0).count() : signedCount;
-    }
-
-    private boolean hasRemoteTransfers() {
-        return operation == Operation.EXCHANGE && transfers.remote().size() > 0;
+        return logCount;
     }
 
     private void checkByteOrder() {
@@ -252,7 +278,7 @@ public final class CallArguments {
         forEachBuffer(byteOrder::warn);
     }
 
-    private boolean isInPlace(int self) {
+    private boolean isInPlace() {
         Buffer from = source.buffer();
         Buffer to = destination.buffer();
         return switch (operation) {

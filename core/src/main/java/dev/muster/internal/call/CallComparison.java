@@ -1,5 +1,4 @@
 package dev.muster.internal.call;
-//AUTO
 
 import dev.muster.collective.Batch;
 import dev.muster.collective.Batch.Transfer;
@@ -17,6 +16,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /** Compares a member's calls with its peers' by trading {@link CallDescriptions} on host memory, and throws if they differ. */
 final class CallComparison {
@@ -151,9 +151,14 @@ final class CallComparison {
 
     private String describe(Call call) {
         String signature = CallSignature.of(call, members.size()).toString();
- if (!call.isUneven() || call.operation() == Operation.ALL_TO_ALL) { return signature; }
- List<Long> counts = IntStream.range(0, members.size()).mapToObj(CallSignature.sharedBlocks(call)::count).toList();
- return signature + " with counts " + CallDescriptions.abridge(counts.toString()); }
+        if (!call.isUneven() || call.operation() == Operation.ALL_TO_ALL) {
+            return signature;
+        }
+        List<Long> counts = IntStream.range(0, members.size())
+                .mapToObj(CallSignature.sharedBlocks(call)::count)
+                .toList();
+        return signature + " with counts " + CallDescriptions.abridge(counts.toString());
+    }
 
     private CommunicationException differs(int peer, String theirs, String own) {
         return mismatch(List.of(peer, self), called(peer, theirs) + ", but " + called(self, own));

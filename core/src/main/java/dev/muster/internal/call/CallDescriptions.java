@@ -1,5 +1,4 @@
 package dev.muster.internal.call;
-//AUTO
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -11,7 +10,6 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.zip.CRC32;
 
 /**
@@ -36,7 +34,9 @@ final class CallDescriptions {
     record Description(String text, long number) {}
 
     /** Cuts a text that could fill a description. */
-static String abridge(String text) { return text.length() <= ABRIDGED_LENGTH ? text : text.substring(0, ABRIDGED_LENGTH) + "..."; }
+    static String abridge(String text) {
+        return text.length() <= ABRIDGED_LENGTH ? text : text.substring(0, ABRIDGED_LENGTH) + "...";
+    }
 
     /** Forgets all notes, and makes room for as many new ones. */
     void reset(int notes) {

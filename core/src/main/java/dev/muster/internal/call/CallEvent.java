@@ -1,5 +1,6 @@
 package dev.muster.internal.call;
 
+import dev.muster.collective.Batch;
 import dev.muster.collective.CommunicationException;
 import dev.muster.internal.backend.CallSignature;
 import jdk.jfr.Category;
@@ -23,6 +24,21 @@ final class CallEvent extends Event implements CallRecorder.Span {
 
     @Label("Group")
     String group = "";
+
+    @Label("Group Id")
+    @Description("The same on all members of a group, and on no other group of the job")
+    String groupId = "";
+
+    @Label("Label")
+    @Description("What the engine has said of the call, such as its layer")
+    String label = "";
+
+    @Label("Algorithm")
+    String algorithm = "";
+
+    @Label("Peer")
+    @Description("The world rank with which a batch deals first, or -1 in a collective call")
+    int peer;
 
     @Label("World Rank")
     int rank;
@@ -62,6 +78,13 @@ final class CallEvent extends Event implements CallRecorder.Span {
         end();
         if (shouldCommit()) {
             group = where.name();
+            groupId = where.id();
+            label = record.label();
+            algorithm = record.algorithm();
+            Batch transfers = record.arguments().transfers().remote();
+            peer = transfers.size() == 0
+                    ? -1
+                    : where.members().get(transfers.get(0).peer());
             rank = where.worldRank();
             backend = where.backend();
             sequence = record.sequence();

@@ -6,29 +6,41 @@ import dev.muster.internal.backend.SharedCallLog;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A member's last calls, for error messages. If the backend shares memory the log is kept there, where peers can read it
- * even when the member is stopped or dead. It is written without a lock, so a reader may see an entry half written.
+ * A member's last calls, for error messages. If the backend shares memory the log is kept there, where peers can read
+ * it even when the member is stopped or dead. It is written without a lock, so a reader may see an entry half written.
+ *
+ * <p>An engine repeats its calls, so an entry stands for a run of equal ones, and a repeat costs one store.
  *
  * <pre>
- * 0    4 entries of 24 bytes, used in turn: sequence number, signature's header, signature's count
- * 96   the number of calls so far
+ * 0     4 entries, used in turn: the number of the run's first call, counted from 1; its sequence number; its signature
+ * 128   the number of calls so far
  * </pre>
  */
 public final class CallLog {
     private static final int ENTRIES = 4;
-    private static final int ENTRY_BYTES = 3 * Long.BYTES;
+    private static final int ENTRY_BYTES = 4 * Long.BYTES;
+    private static final int FIRST_CALL = 0;
+    private static final int SEQUENCE = 8;
+    private static final int HEADER = 16;
+    private static final int COUNT = 24;
     private static final int TOTAL = ENTRIES * ENTRY_BYTES;
 
     private final int self;
     private ByteBuffer own = privateMemory();
     private @Nullable IntFunction<MemorySegment> shared;
     private long total;
+    private int runs;
+    private long lastHeader = -1;
+    private long lastCount;
 
     public CallLog(int self) {
         this.self = self;
@@ -55,11 +67,17 @@ public final class CallLog {
     }
 
     void add(long sequence, long header, long count) {
-        int entry = (int) (total & (ENTRIES - 1)) * ENTRY_BYTES;
-        own.putLong(entry, sequence)
-                .putLong(entry + Long.BYTES, header)
-                .putLong(entry + 2 * Long.BYTES, count)
-                .putLong(TOTAL, ++total);
+        total++;
+        if (header != lastHeader || count != lastCount) {
+            lastHeader = header;
+            lastCount = count;
+            int entry = (runs++ & (ENTRIES - 1)) * ENTRY_BYTES;
+            own.putLong(entry + FIRST_CALL, total)
+                    .putLong(entry + SEQUENCE, sequence)
+                    .putLong(entry + HEADER, header)
+                    .putLong(entry + COUNT, count);
+        }
+        own.putLong(TOTAL, total);
     }
 
     /** Describes this member's last calls, oldest first. */
@@ -77,15 +95,24 @@ public final class CallLog {
     }
 
     private static List<String> calls(ByteBuffer log) {
-        long end = log.getLong(TOTAL);
-        return LongStream.range(Math.max(0, end - ENTRIES), end)
-                .mapToObj(call -> describe(log, (int) (call % ENTRIES) * ENTRY_BYTES))
+        long last = log.getLong(TOTAL);
+        return LongStream.rangeClosed(Math.max(1, last - ENTRIES + 1), last)
+                .mapToObj(number -> describe(log, number))
+                .flatMap(Optional::stream)
                 .toList();
     }
 
-    private static String describe(ByteBuffer log, int entry) {
-        var call = new CallSignature(log.getLong(entry + Long.BYTES), log.getLong(entry + 2 * Long.BYTES));
-        return (call.operation() == Operation.EXCHANGE ? "" : "#" + log.getLong(entry) + " ") + call;
+    /** Describes a call, unless its run has been overwritten meanwhile. */
+    private static Optional<String> describe(ByteBuffer log, long number) {
+        return IntStream.range(0, ENTRIES)
+                .mapToObj(index -> index * ENTRY_BYTES)
+                .filter(entry -> log.getLong(entry + FIRST_CALL) > 0 && log.getLong(entry + FIRST_CALL) <= number)
+                .max(Comparator.comparingLong(entry -> log.getLong(entry + FIRST_CALL)))
+                .map(entry -> {
+                    var call = new CallSignature(log.getLong(entry + HEADER), log.getLong(entry + COUNT));
+                    long sequence = log.getLong(entry + SEQUENCE) + number - log.getLong(entry + FIRST_CALL);
+                    return (call.operation() == Operation.EXCHANGE ? "" : "#" + sequence + " ") + call;
+                });
     }
 
     /** Returns a line to append to a message, or nothing if no call is known. */

@@ -20,6 +20,8 @@ final class CallRecord implements CoreCall {
     private final CallArguments arguments;
     private final long timeoutNanos;
     private long sequence;
+    private String label = "";
+    private int labelNumber = -1;
     private boolean timed;
     private boolean started;
     private long startedAt;
@@ -48,14 +50,29 @@ final class CallRecord implements CoreCall {
         arguments.sign(this);
     }
 
+    @SuppressWarnings("ReferenceEquality") // Only to skip the collector's barrier when nothing changes.
+    void setLabel(String name, int number) {
+        if (label != name) {
+            label = name;
+        }
+        labelNumber = number;
+    }
+
+    String label() {
+        return labelNumber < 0 ? label : label + " " + labelNumber;
+    }
+
+    String algorithm() {
+        return endpoint.lastAlgorithm();
+    }
+
     void setStream(DeviceStream stream) {
         this.stream = stream;
     }
 
     void beginSpan() {
-        CallRecorder.Span begun = CallRecorder.begin(endpoint.group());
-        if (begun != null) {
-            span = begun;
+        if (CallRecorder.isStarted()) {
+            span = CallRecorder.begin(endpoint.group());
         }
     }
 

@@ -19,9 +19,14 @@ final class CallRecorder {
 
     private CallRecorder() {}
 
+    /** Returns whether the flight recorder has ever been started. */
+    static boolean isStarted() {
+        return INSTALLED && FlightRecorder.isInitialized();
+    }
+
     /** Starts to record a call, or returns null if no recording wants it. */
     static @Nullable Span begin(GroupInfo group) {
-        if (!INSTALLED || !FlightRecorder.isInitialized() || !group.recorded() || !CallEvent.PROBE.isEnabled()) {
+        if (!group.recorded() || !CallEvent.PROBE.isEnabled()) {
             return null;
         }
         return CallEvent.start();

@@ -56,7 +56,7 @@ final class CheckedBatch {
     private void add(Transfer transfer) {
         Buffer buffer = transfer.buffer();
         checks.checkMember("peer", transfer.peer());
-        checks.checkReadable(buffer);
+        checks.checkBuffer(buffer, !transfer.isSend());
         buffer.checkRange(transfer.offset(), transfer.count());
         byteOrder.warn(buffer);
         long bytes = transfer.count() * buffer.type().bytes();
@@ -64,7 +64,7 @@ final class CheckedBatch {
             sentBytes += bytes;
             (transfer.peer() == self ? ownSends : remote).add(transfer);
         } else {
-            checks.checkWritable(buffer);
+
             receivedBytes += bytes;
             (transfer.peer() == self ? ownReceives : remote).add(transfer);
         }

@@ -32,12 +32,19 @@ public final class Dispatcher {
     private final AtomicReference<@Nullable Thread> user = new AtomicReference<>();
     private final AtomicBoolean closed = new AtomicBoolean();
     private long sequence;
+    private String label = "";
+    private int labelNumber = -1;
 
     public Dispatcher(FormedGroup group, @Nullable Tracer tracer) {
         endpoint = new Endpoint(group, tracer);
         sequencer = group().device().kind() == MemoryKind.HOST
                 ? new HostSequencer(endpoint)
                 : new DeviceSequencer(endpoint);
+    }
+
+    public void label(String name, int number) {
+        label = name;
+        labelNumber = number;
     }
 
     /** Returns the number of collective calls so far. On another thread than the caller's it may be out of date. */
@@ -159,6 +166,7 @@ public final class Dispatcher {
             CallRecord call = sequencer.next();
             call.complete();
             call.issue(sequence, timed);
+            call.setLabel(label, labelNumber);
             boolean counted = call.operation() != Operation.EXCHANGE;
             try {
                 if (stream == null) {

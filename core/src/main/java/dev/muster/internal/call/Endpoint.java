@@ -17,6 +17,7 @@ final class Endpoint {
 
     private final GroupInfo group;
     private final Collective collective;
+
     private final AlgorithmRunner algorithms;
     private final @Nullable Tracer tracer;
     private final CallLog log;
@@ -43,6 +44,7 @@ final class Endpoint {
     Endpoint(FormedGroup formed, @Nullable Tracer tracer) {
         group = formed.info();
         collective = formed.collective();
+
         algorithms = formed.algorithms();
         log = formed.log();
         this.tracer = tracer;
@@ -118,13 +120,15 @@ final class Endpoint {
             case SCATTER -> collective.scatter(call);
             case BARRIER -> collective.barrier(call);
             case REGISTER -> collective.register(call);
-            case EXCHANGE -> {
-                CheckedBatch transfers = call.arguments().transfers();
-                transfers.copyOwn(call.local());
-                if (transfers.remote().size() > 0) {
-                    collective.exchange(call, transfers.remote());
-                }
-            }
+            case EXCHANGE -> exchange(call);
+        }
+    }
+
+    private void exchange(CallRecord call) {
+        CheckedBatch transfers = call.arguments().transfers();
+        transfers.copyOwn(call.local());
+        if (transfers.remote().size() > 0) {
+            collective.exchange(call, transfers.remote());
         }
     }
 

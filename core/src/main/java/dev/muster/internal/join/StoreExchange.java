@@ -326,7 +326,16 @@ final class StoreExchange {
         }
         // In this order, because a rank says that it is leaving before it goes.
         boolean gone = world.isGone(store, member);
-        boolean closed = !isMissing(world.epoch().left(member));
+        Optional<byte[]> notice = store.get(world.epoch().left(member), Duration.ZERO);
+        boolean closed = notice.isPresent();
+        if (closed
+                && notice.get().length > 0
+                && StoreEncoding.decode(StoreEncoding.lines(notice.get())) instanceof CommunicationException cause) {
+            return Optional.of(new CommunicationException(
+                    cause.reason(),
+                    cause.ranks(),
+                    "rank " + member + " will not " + activity + ": " + cause.getMessage()));
+        }
         if (!gone && !closed) {
             return Optional.empty();
         }

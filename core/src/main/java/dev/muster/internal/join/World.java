@@ -30,7 +30,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's membership of a world: its place in the store, and the devices and other resources that it owns. */
 public final class World implements RankContext, AutoCloseable {
@@ -49,6 +51,7 @@ public final class World implements RankContext, AutoCloseable {
     private final AtomicLong formations = new AtomicLong();
     private final Map<Integer, String> nonces = new ConcurrentHashMap<>();
     private final Set<String> rivalExchanges = ConcurrentHashMap.newKeySet();
+    private final AtomicReference<@Nullable CommunicationException> failure = new AtomicReference<>();
     private volatile boolean closed;
 
     /** Joins, waiting for all ranks. */
@@ -216,6 +219,11 @@ public final class World implements RankContext, AutoCloseable {
         }
     }
 
+    /** Keeps the first reason why this rank cannot go on, for {@link #close} to announce. */
+    public void noteFailure(CommunicationException cause) {
+        failure.compareAndSet(null, cause);
+    }
+
     /** Refuses all further requests, and ends those that wait for a group. */
     public void refuseRequests() {
         closed = true;
@@ -231,7 +239,10 @@ public final class World implements RankContext, AutoCloseable {
 
     private void announceLeaving() {
         try {
-            store.put(epoch.left(worldRank()), new byte[0]);
+            CommunicationException cause = failure.get();
+            store.put(
+                    epoch.left(worldRank()),
+                    cause == null ? new byte[0] : StoreEncoding.lines(StoreEncoding.encode(cause)));
         } catch (CommunicationException e) {
             System.getLogger("dev.muster").log(Level.DEBUG, "The store has gone, so nobody waits there", e);
         }

@@ -1,5 +1,4 @@
 package dev.muster.it.conformance;
-//AUTO
 
 import dev.muster.JoinOptions;
 import dev.muster.collective.Capabilities.Property;

@@ -2,9 +2,11 @@ package dev.muster.cpu.internal.collective;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.muster.cpu.internal.memory.Segments;
 import dev.muster.internal.backend.SharedCallLog;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.util.Arrays;
 
 /**
  * The layout of the one file that all members of a group map. Apart from the two alarms and the slots of a pair, each
@@ -52,9 +54,9 @@ final class ControlFile {
     static final long BLAMED_COUNT = 24;
     static final long TEXT_BYTES = 32;
     static final long BLAMED_RANKS = 128;
-    static final long TEXT = 256;
+    static final long TEXT = 448;
     static final int MOST_BLAMED = 16;
-    static final int MOST_TEXT_BYTES = 768;
+    static final int MOST_TEXT_BYTES = 832;
 
     static final long FLAG = 0;
     static final long COUNT = 8;
@@ -74,14 +76,17 @@ final class ControlFile {
     static final long STAGED = 0;
 
     private static final VarHandle LONG = JAVA_LONG.varHandle();
-    private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+
     private static final long PAGE = 4096;
     private static final long APART = 128;
     private static final long ENCLOSED = 16;
+    static final long BYTES_BEHIND_FLAG = APART - ENCLOSED;
     private static final long BLOCK_ENTRY_BYTES = 16;
-    private static final long LOG = TEXT + MOST_TEXT_BYTES;
 
-    private static final long POSTS = LOG + SharedCallLog.LOG_BYTES;
+    /** Far from the posts, or the prefetcher of a peer that polls them would take the log's lines too. */
+    private static final long LOG = 256;
+
+    private static final long POSTS = TEXT + MOST_TEXT_BYTES;
 
     private final MemorySegment segment;
     private final Layout layout;
@@ -97,6 +102,10 @@ final class ControlFile {
         final long regionBytes;
         private final boolean swaps;
         private final long postBytes;
+
+        /** Where each member posts in even and in odd steps. */
+        private final long[] posts;
+
         private final long outbox;
         private final long receipts;
         private final long stages;
@@ -110,6 +119,8 @@ final class ControlFile {
             receipts = outbox + align((long) members * CACHE_LINE, APART);
             stages = align(receipts + (long) members * Long.BYTES, PAGE);
             regionBytes = align(stages + slots * this.stageBytes, PAGE);
+            posts = new long[2 * members];
+            Arrays.setAll(posts, index -> slot(index / 2, index, POSTS, postBytes));
         }
 
         /** Returns where a member's region starts; for the number of members, where the file ends. */
@@ -128,9 +139,9 @@ final class ControlFile {
         }
     }
 
-    /** The cast tells the compiler the class, which it would otherwise guess from profiles that the whole JVM shares. */
+    /** Returns the mapped file, with the cast that {@link Segments} explains. */
     MemorySegment segment() {
-        return NATIVE.cast(segment);
+        return Segments.NATIVE.cast(segment);
     }
 
     long stageBytes() {
@@ -151,7 +162,7 @@ final class ControlFile {
     }
 
     long post(int member, long step) {
-        return layout.slot(member, step, POSTS, layout.postBytes);
+        return layout.posts[2 * member + ((int) step & 1)];
     }
 
     long blockBytes(int member, long step, int reader) {
@@ -174,9 +185,9 @@ final class ControlFile {
         return layout.slot(member, step, layout.stages, layout.stageBytes);
     }
 
-    /** Returns where a member puts the data of a brief call. The smallest lie behind the flag, and arrive with it. */
-    long message(int member, long step, long bytes) {
-        return bytes <= APART - ENCLOSED ? post(member, step) + ENCLOSED : stage(member, step);
+    /** Returns where a member can put {@link #BYTES_BEHIND_FLAG}, which reach a peer together with the flag. */
+    long behindFlag(int member, long step) {
+        return post(member, step) + ENCLOSED;
     }
 
     long get(long offset) {

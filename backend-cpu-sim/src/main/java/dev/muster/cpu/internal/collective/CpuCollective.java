@@ -67,13 +67,13 @@ final class CpuCollective implements Collective {
     @Override
     public void allReduce(Call call) {
         long bytes = blockBytes(call);
-        Variant variant = thresholds.forAllReduce(call, bytes);
+        Variant variant = thresholds.forAllReduce(bytes);
         boolean mappable = !variant.staged && (!isInPlace(call) || (variant.twoShot && thresholds.mapsInPlace()));
         Protocol protocol = begin(call, variant, mappable);
         if (variant.twoShot) {
             twoShot(call, protocol, bytes, size * (variant.staged ? staged.cellBytes() : MAPPED_SHARE_BYTES));
         } else {
-            protocol.reduce(call, given.same(sourceStart(call), bytes), bytes, destinationStart(call), bytes);
+            protocol.reduceWhole(call, sourceStart(call), bytes, destinationStart(call), true);
         }
         protocol.end(call);
     }
@@ -88,8 +88,7 @@ final class CpuCollective implements Collective {
             long length = Math.min(chunk, bytes - at);
             taken.split(destinationStart(call) + at, length);
             long longest = taken.longest();
-            protocol.reduce(
-                    call, given.split(sourceStart(call) + at, length), longest, taken.start(self), taken.bytes(self));
+            protocol.reduceBlocks(call, given.split(sourceStart(call) + at, length), longest, taken.start(self));
             protocol.copy(
                     call,
                     call.destination().segment(),
@@ -103,9 +102,8 @@ final class CpuCollective implements Collective {
     @Override
     public void reduce(Call call) {
         long bytes = blockBytes(call);
-        Protocol protocol = begin(call, thresholds.forRooted(call, bytes), true);
-        protocol.reduce(
-                call, given.same(sourceStart(call), bytes), bytes, destinationStart(call), isRoot(call) ? bytes : 0);
+        Protocol protocol = begin(call, thresholds.forRooted(bytes), true);
+        protocol.reduceWhole(call, sourceStart(call), bytes, destinationStart(call), isRoot(call));
         protocol.end(call);
     }
 
@@ -113,8 +111,7 @@ final class CpuCollective implements Collective {
     public void reduceScatter(Call call) {
         long block = blockBytes(call);
         Protocol protocol = begin(call, thresholds.forBlocks(call, (size - 1) * block), true);
-        given.of(call, call.sourceBlocks());
-        protocol.reduce(call, given, block, destinationStart(call), given.bytes(self));
+        protocol.reduceBlocks(call, given.of(call, call.sourceBlocks()), block, destinationStart(call));
         protocol.end(call);
     }
 
@@ -123,7 +120,7 @@ final class CpuCollective implements Collective {
         long bytes = blockBytes(call);
         given.same(sourceStart(call), isRoot(call) ? bytes : 0);
         taken.only(call.root(), destinationStart(call), bytes);
-        copy(call, thresholds.forRooted(call, bytes));
+        copy(call, thresholds.forRooted(bytes));
     }
 
     @Override
@@ -138,7 +135,7 @@ final class CpuCollective implements Collective {
     public void gather(Call call) {
         taken.of(call, call.destinationBlocks());
         given.same(sourceStart(call), isRoot(call) ? 0 : blockBytes(call));
-        copy(call, thresholds.forRooted(call, blockBytes(call)));
+        copy(call, thresholds.forRooted(blockBytes(call)));
     }
 
     @Override
@@ -146,7 +143,7 @@ final class CpuCollective implements Collective {
         long block = blockBytes(call);
         var _ = isRoot(call) ? given.even(sourceStart(call), block) : given.emptyAt(block);
         taken.only(call.root(), destinationStart(call), block);
-        copy(call, thresholds.forRooted(call, (size - 1) * block));
+        copy(call, thresholds.forRooted((size - 1) * block));
     }
 
     @Override

@@ -152,7 +152,10 @@ final class CpuGroupSetup {
                 mapping.release();
             };
         }
-        Thresholds thresholds = Thresholds.of(group.size(), pairWantsLanes, namedVariants());
+        Thresholds thresholds = Thresholds.of(group.size(), pairWantsLanes);
+        for (Variant named : namedVariants().reversed()) {
+            thresholds = thresholds.preferring(named);
+        }
         CpuCollective collective = new CpuCollective(
                 group, file, membership, new ExposedAllocations(memory, mayExpose(membership)), thresholds, unmap);
         if (group instanceof SharedCallLog log) {

@@ -28,6 +28,7 @@ final class MappedProtocol implements Protocol {
     private final long[] positions;
 
     private final long[] offsets;
+    private final ByteBlocks whole;
     private boolean mappable;
 
     MappedProtocol(ControlFile file, Membership membership, StepBarrier barrier, Rounds rounds, Lanes lanes) {
@@ -40,6 +41,7 @@ final class MappedProtocol implements Protocol {
         size = membership.size();
         positions = new long[size];
         offsets = new long[size];
+        whole = new ByteBlocks(size);
     }
 
     @Override
@@ -49,7 +51,16 @@ final class MappedProtocol implements Protocol {
     }
 
     @Override
-    public void reduce(Call call, ByteBlocks given, long longest, long destinationStart, long bytes) {
+    public void reduceWhole(Call call, long sourceStart, long bytes, long destinationStart, boolean wantsResult) {
+        reduce(call, whole.same(sourceStart, bytes), destinationStart, wantsResult ? bytes : 0);
+    }
+
+    @Override
+    public void reduceBlocks(Call call, ByteBlocks given, long longest, long destinationStart) {
+        reduce(call, given, destinationStart, given.bytes(self));
+    }
+
+    private void reduce(Call call, ByteBlocks given, long destinationStart, long bytes) {
         MemorySegment destination = call.destination().segment();
         rounds.offer(call.source().segment(), given, mappable);
         do {
@@ -82,8 +93,8 @@ final class MappedProtocol implements Protocol {
         }
 
         MemorySegment destination = call.destination().segment();
-        boolean whole = rounds.hasMore() || taken.longest() <= COPY_CHUNK_BYTES || lanes.splitsCopies();
-        if (whole) {
+        boolean blockByBlock = rounds.hasMore() || taken.longest() <= COPY_CHUNK_BYTES || lanes.splitsCopies();
+        if (blockByBlock) {
             lanes.copy(source, given.start(self), destination, taken.start(self), copiesOwn ? taken.bytes(self) : 0);
             copyRounds(call, taken);
             return;

@@ -15,8 +15,14 @@ import org.jspecify.annotations.Nullable;
  * closed, between the caller's last look and this one's.
  */
 final class PeerWait {
-    /** A few microseconds, which covers a peer that is running; one that is not needs this core. */
-    private static final int SPINS = 128;
+    /** Some tens of microseconds. A yield can cost far more, if another thread then keeps the core for its whole slice. */
+    private static final int MOST_SPINS = 1024;
+
+    /** A yield that takes longer than this has let another thread run. */
+    private static final long SWITCH_NANOS = 1_500;
+
+    /** How often a member that shares its core tries to get one of its own. */
+    private static final long RETRY_NANOS = 10_000_000;
 
     private static final long YIELD_NANOS = 1_000_000;
     private static final long SHORTEST_SLEEP_NANOS = 20_000;
@@ -42,7 +48,11 @@ final class PeerWait {
     private final long yieldNanos;
     private final long shortestSleep;
     private final long longestSleep;
+    private int spinLimit;
     private int pauses;
+    private boolean spunOut;
+    private boolean coreIsShared;
+    private long lastRetry = System.nanoTime();
     private long since;
     private long nextDeathCheck;
     private @Nullable CommunicationException reason;
@@ -60,19 +70,26 @@ final class PeerWait {
         this.timeout = timeout;
         boolean crowded = membership.isSimulated() && worldSize > MOST_EAGER_THREADS;
         yieldNanos = crowded ? 0 : YIELD_NANOS;
+        spinLimit = crowded ? 0 : MOST_SPINS;
         shortestSleep = crowded ? worldSize * SHORTEST_SLEEP_NANOS_PER_THREAD : SHORTEST_SLEEP_NANOS;
         longestSleep = crowded ? worldSize * LONGEST_SLEEP_NANOS_PER_THREAD : LONGEST_SLEEP_NANOS;
     }
 
     /** Starts a new wait, or notes that the present one has made progress. */
     void reset() {
-        pauses = 0;
-        reason = null;
+        if (pauses != 0) {
+            // Spinning keeps a peer that needs this very core from running, so it shrinks where yields let others run.
+            spinLimit = coreIsShared || yieldNanos == 0 ? spinLimit / 4 : Math.min(MOST_SPINS, 2 * spinLimit + 1);
+            pauses = 0;
+            spunOut = false;
+            coreIsShared = false;
+            reason = null;
+        }
     }
 
     /** Passes some time, after a look has found that the {@code awaited} members have yet to act. */
     void pause(Call call, Awaited awaited) {
-        if (pauses < SPINS) {
+        if (pauses < spinLimit) {
             pauses++;
             Thread.onSpinWait();
         } else {
@@ -80,20 +97,21 @@ final class PeerWait {
         }
     }
 
-    @SuppressWarnings("ThreadPriorityCheck") // Yielding only shortens the wait; nothing depends on it.
     private void rest(Call call, Awaited awaited) {
         if (reason != null) {
             throw reason;
         }
         call.checkAborted();
-        if (pauses == SPINS) {
+        if (!spunOut) {
+            spunOut = true;
             pauses++;
             since = System.nanoTime();
             nextDeathCheck = DEATH_CHECK_NANOS;
         }
-        long waited = System.nanoTime() - since;
+        long now = System.nanoTime();
+        long waited = now - since;
         if (waited < yieldNanos) {
-            Thread.yield();
+            yieldCore(now);
             return;
         }
         reason = reasonToGiveUp(call, awaited, waited);
@@ -101,6 +119,23 @@ final class PeerWait {
             long longest = waited < IDLE_AFTER_NANOS ? longestSleep : Math.max(longestSleep, IDLE_SLEEP_NANOS);
             LockSupport.parkNanos(Math.clamp(waited / 16, shortestSleep, longest));
         }
+    }
+
+    /**
+     * Two members that keep yielding one core to each other both look busy and cache-hot to Linux, which leaves them there
+     * while another core idles. It does move a thread that wakes up. So a member that shares its core naps now and then,
+     * and afterwards tries spinning again.
+     */
+    @SuppressWarnings("ThreadPriorityCheck") // Yielding only shortens the wait; nothing depends on it.
+    private void yieldCore(long now) {
+        if (spinLimit == 0 && now - lastRetry >= RETRY_NANOS) {
+            lastRetry = now;
+            LockSupport.parkNanos(1);
+            spinLimit = MOST_SPINS;
+            return;
+        }
+        Thread.yield();
+        coreIsShared |= System.nanoTime() - now > SWITCH_NANOS;
     }
 
     private @Nullable CommunicationException reasonToGiveUp(Call call, Awaited awaited, long waited) {

@@ -98,7 +98,6 @@ final class PointToPoint {
         if (failure != null) {
             throw failure;
         }
-        wait.reset();
         while (unfinished > 0) {
             boolean moved = false;
             for (int peer = 0; peer < outgoing.length; peer++) {

@@ -4,7 +4,7 @@ import dev.muster.collective.Call;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A way for members to read each other's data. In each of its two operations every member offers blocks of its memory,
+ * A way for members to read each other's data. In each operation every member offers blocks of its memory,
  * and then reads those that are meant for it. Members never write to each other's buffers, which is why nothing can write
  * to those of a call that has failed.
  */
@@ -16,12 +16,15 @@ sealed interface Protocol permits StagedProtocol, MappedProtocol {
      */
     void begin(Call call, boolean mappable);
 
+    /** Offers all peers one run of the call's source, and if it wants the result, folds all members' into the destination. */
+    void reduceWhole(Call call, long sourceStart, long bytes, long destinationStart, boolean wantsResult);
+
     /**
-     * Offers blocks of the call's source, and folds the first {@code bytes} of those for this member into the destination.
+     * Offers blocks of the call's source, and folds those for this member into the destination.
      *
      * @param longest the length of the longest block that any member offers; in an uneven call it is not used
      */
-    void reduce(Call call, ByteBlocks given, long longest, long destinationStart, long bytes);
+    void reduceBlocks(Call call, ByteBlocks given, long longest, long destinationStart);
 
     /**
      * Offers blocks of {@code source}, and copies each peer's block for this member to that peer's place in the call's

@@ -1,6 +1,7 @@
 package dev.muster.cpu.internal.collective;
 
 import dev.muster.collective.Call;
+import dev.muster.cpu.internal.memory.Segments;
 import dev.muster.cpu.internal.reduce.Reducer;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -18,9 +19,17 @@ final class StagedProtocol implements Protocol {
     private final Reducer reducer;
     private final int self;
     private final int size;
+    private final long stageBytes;
     private final long cellBytes;
     private final MemorySegment[] segments;
     private final long[] offsets;
+
+    /** Where the members put their data: behind their flags or in their stages, in even steps and in odd ones. */
+    private final Places[] places = new Places[4];
+
+    /** Where this member puts its data, and where each peer does. This member's entry among those is free for use. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    private record Places(long own, long[] ofPeers) {}
 
     StagedProtocol(ControlFile file, Membership membership, StepBarrier barrier, Reducer reducer) {
         this.file = file;
@@ -28,10 +37,16 @@ final class StagedProtocol implements Protocol {
         this.reducer = reducer;
         self = membership.self();
         size = membership.size();
+        stageBytes = file.stageBytes();
         cellBytes = file.cellBytes(size - 1);
         segments = new MemorySegment[size];
         Arrays.fill(segments, file.segment());
         offsets = new long[size];
+        Arrays.setAll(places, index -> {
+            long[] all = new long[size];
+            Arrays.setAll(all, member -> index < 2 ? file.behindFlag(member, index) : file.stage(member, index));
+            return new Places(all[self], all);
+        });
     }
 
     /** Returns the longest block that goes to each peer in one step. */
@@ -45,26 +60,47 @@ final class StagedProtocol implements Protocol {
     }
 
     @Override
-    @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"
-    }) // Only to skip the collector's barrier when nothing changes.
-    public void reduce(Call call, ByteBlocks given, long longest, long destinationStart, long bytes) {
+    public void reduceWhole(Call call, long sourceStart, long bytes, long destinationStart, boolean wantsResult) {
+        if (bytes > stageBytes) {
+            reduceInPieces(call, sourceStart, bytes, destinationStart, wantsResult);
+            return;
+        }
         MemorySegment source = call.source().segment();
-        MemorySegment destination = call.destination().segment();
+        long[] parts = offerWhole(source, sourceStart, bytes, bytes);
+        parts[self] = sourceStart;
+        fold(call, source, parts, destinationStart, wantsResult ? bytes : 0);
+    }
+
+    private void reduceInPieces(Call call, long sourceStart, long bytes, long destinationStart, boolean wantsResult) {
+        for (long end = bytes; end > 0; end -= stageBytes) {
+            long at = Math.max(0, end - stageBytes);
+            reduceWhole(call, sourceStart + at, end - at, destinationStart + at, wantsResult);
+        }
+    }
+
+    @Override
+    public void reduceBlocks(Call call, ByteBlocks given, long longest, long destinationStart) {
+        MemorySegment source = call.source().segment();
+        long at = longest;
+        do {
+            long piece = Math.min(at, cellBytes);
+            at -= piece;
+            long[] parts = offerBlocks(source, given, at, piece);
+            parts[self] = given.start(self) + at;
+            fold(call, source, parts, destinationStart + at, part(given.bytes(self), at, piece));
+        } while (at != 0);
+    }
+
+    /** Waits for the peers' parts of a step, and folds them with this member's own. */
+    @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"}) // Only to skip the collector's barrier.
+    private void fold(Call call, MemorySegment source, long[] parts, long destinationStart, long bytes) {
         if (segments[self] != source) {
             segments[self] = source;
         }
-        long at = longest;
-        do {
-            long piece = Math.min(at, given.areSame() ? file.stageBytes() : cellBytes);
-            at -= piece;
-            offer(source, given, at, piece);
-            long length = part(bytes, at, piece);
-            offsets[self] = given.start(self) + at;
-            barrier.countRead((size - 1) * length);
-            barrier.await(call);
-            reducer.reduce(
-                    call.type(), call.reduceOp(), segments, offsets, size, destination, destinationStart + at, length);
-        } while (at != 0);
+        MemorySegment destination = call.destination().segment();
+        barrier.countRead((size - 1) * bytes);
+        barrier.await(call);
+        reducer.reduce(call.type(), call.reduceOp(), segments, parts, size, destination, destinationStart, bytes);
     }
 
     /** A member copies its own block while its flag is on the way. */
@@ -72,47 +108,59 @@ final class StagedProtocol implements Protocol {
     public void copy(
             Call call, MemorySegment source, ByteBlocks given, long longest, ByteBlocks taken, boolean copiesOwn) {
         MemorySegment destination = call.destination().segment();
+        boolean whole = given.areSame();
+        long ownStart = given.start(self);
         long at = longest;
         do {
-            long piece = Math.min(at, given.areSame() ? file.stageBytes() : cellBytes);
+            long piece = Math.min(at, whole ? stageBytes : cellBytes);
             at -= piece;
-            offer(source, given, at, piece);
+            long[] parts = whole
+                    ? offerWhole(source, ownStart + at, part(given.total(), at, piece), piece)
+                    : offerBlocks(source, given, at, piece);
             if (copiesOwn) {
-                copy(
-                        source,
-                        given.start(self) + at,
-                        destination,
-                        taken.start(self) + at,
-                        part(taken.bytes(self), at, piece));
+                Segments.copy(
+                        source, ownStart + at, destination, taken.start(self) + at, part(taken.bytes(self), at, piece));
             }
             barrier.await(call);
             for (int peer = next(self); peer != self; peer = next(peer)) {
                 long length = part(taken.bytes(peer), at, piece);
                 barrier.countRead(length);
-                copy(file.segment(), offsets[peer], destination, taken.start(peer) + at, length);
+                Segments.copy(file.segment(), parts[peer], destination, taken.start(peer) + at, length);
             }
         } while (at != 0);
     }
 
-    /** Stages a piece of each block, posts the step, and notes where each peer's piece for this member will be. */
-    private void offer(MemorySegment source, ByteBlocks given, long at, long piece) {
-        long step = barrier.next();
-        long cell = given.areSame() ? 0 : piece;
-        long staged = piece + (size - 2) * cell;
-        long place = file.message(self, step, staged);
-        int reader = next(self);
-        do {
-            copy(source, given.start(reader) + at, file.segment(), place, part(given.bytes(reader), at, piece));
-            place += cell;
-            reader = next(reader);
-        } while (cell != 0 && reader != self);
+    /** Stages one run for all peers, posts the step, and returns where the peers' runs of up to {@code piece} will be. */
+    private long[] offerWhole(MemorySegment source, long start, long bytes, long piece) {
+        Places step = placesFor(piece);
+        Segments.copy(source, start, file.segment(), step.own(), bytes);
         barrier.post();
+        return step.ofPeers();
+    }
 
-        // Cells are in the order of the readers after the writer, so this member is last for the peer that follows it.
-        long within = staged - piece;
-        for (int writer = next(self); writer != self; writer = next(writer), within -= cell) {
-            offsets[writer] = file.message(writer, step, staged) + within;
+    /** Stages a piece of each peer's block, posts the step, and returns where their pieces for this member will be. */
+    private long[] offerBlocks(MemorySegment source, ByteBlocks given, long at, long piece) {
+        long last = (size - 2) * piece;
+        Places step = placesFor(last + piece);
+        // Pieces lie in the order of the readers after their writer. So this member's is last for the peer that follows
+        // it.
+        long cell = 0;
+        for (int peer = next(self); peer != self; peer = next(peer), cell += piece) {
+            Segments.copy(
+                    source,
+                    given.start(peer) + at,
+                    file.segment(),
+                    step.own() + cell,
+                    part(given.bytes(peer), at, piece));
+            offsets[peer] = step.ofPeers()[peer] + last - cell;
         }
+        barrier.post();
+        return offsets;
+    }
+
+    /** Returns the places of the next step, in which each member stages so many bytes. The fewest arrive with its flag. */
+    private Places placesFor(long bytes) {
+        return places[(int) (barrier.next() & 1) + (bytes <= ControlFile.BYTES_BEHIND_FLAG ? 0 : 2)];
     }
 
     private int next(int member) {
@@ -122,12 +170,6 @@ final class StagedProtocol implements Protocol {
     /** Returns how much of a block lies in the piece that starts at {@code at}. */
     private static long part(long blockBytes, long at, long piece) {
         return Math.max(0, Math.min(blockBytes - at, piece));
-    }
-
-    private static void copy(MemorySegment from, long fromAt, MemorySegment to, long toAt, long bytes) {
-        if (bytes > 0) {
-            MemorySegment.copy(from, fromAt, to, toAt, bytes);
-        }
     }
 
     @Override

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * succeeded it does not read its own post or stage, where the peer may be writing.
  */
 final class StepBarrier {
+
     private static final long MARK = CallSignature.FREE_BITS;
 
     private final ControlFile file;
@@ -78,17 +79,17 @@ final class StepBarrier {
     /** Ends the step that was posted. */
     void await(Call call) {
         boolean agreed = true;
-        wait.reset();
-        for (int peer = previous(self); peer != self; peer = previous(peer)) {
+
+        int peer = previous(self);
+        do {
             long post = file.post(peer, step);
             long flag = file.getAcquire(post + FLAG);
-            while (!marks(flag, step)) {
-                wait.pause(call, absent);
-                flag = file.getAcquire(post + FLAG);
+            if (!marks(flag, step)) {
+                flag = awaitFlag(call, post);
             }
-            wait.reset();
             agreed &= (flag & ~MARK) == header && file.get(post + COUNT) == count;
-        }
+            peer = previous(peer);
+        } while (peer != self);
         if (!agreed) {
             // All members see the same posts, and so blame the same ranks.
             throw CallSignature.mismatch(
@@ -97,6 +98,16 @@ final class StepBarrier {
                             .mapToObj(member -> signatureAt(file.post(member, step)))
                             .toList());
         }
+    }
+
+    private long awaitFlag(Call call, long post) {
+        long flag;
+        do {
+            wait.pause(call, absent);
+            flag = file.getAcquire(post + FLAG);
+        } while (!marks(flag, step));
+        wait.reset();
+        return flag;
     }
 
     private int previous(int member) {

@@ -1,7 +1,6 @@
 package dev.muster.cpu.internal.collective;
 
 import dev.muster.collective.Call;
-import java.util.List;
 
 /**
  * The table by which a group chooses the {@link Variant} of each call. All members have the same table, and it looks only
@@ -11,19 +10,21 @@ import java.util.List;
  * @param stagedTwoShot for an all-reduce that is too large for one shot
  * @param mappedOneShot for an all-reduce that is too large to stage; beyond it comes {@code mapped-two-shot}
  * @param stagedBlocks for an all-gather, a reduce-scatter or an all-to-all; beyond it comes {@code mapped-one-shot}
+ * @param stagedRooted the same for a call with a root, whose data flows one way
  * @param mapsInPlace whether a member lets peers map the buffer of a two-shot all-reduce that is in place
- * @param named the variants that the user has asked for, which go before all limits
  */
 record Thresholds(
         long stagedOneShot,
         long stagedTwoShot,
         long mappedOneShot,
         long stagedBlocks,
-        boolean mapsInPlace,
-        List<Variant> named) {
+        long stagedRooted,
+        boolean mapsInPlace) {
     /** Up to this, a copy to the stage takes less time than the step that ends the reading of a mapped buffer. */
     static final long ALWAYS_STAGED = 4 << 10;
 
+    private static final long ALL = Long.MAX_VALUE;
+    private static final long NONE = -1;
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
 
@@ -37,40 +38,41 @@ record Thresholds(
      *
      * <p>A second shot costs a step. In a pair it saves half of the arithmetic, and in a group most of the reads.
      */
-    static Thresholds of(int members, boolean wantsLanes, List<Variant> named) {
+    static Thresholds of(int members, boolean wantsLanes) {
         if (members > 2) {
-            return new Thresholds(ALWAYS_STAGED, 0, 16 * KIB / (members - 1), ALWAYS_STAGED, true, named);
+            return new Thresholds(ALWAYS_STAGED, 0, 16 * KIB / (members - 1), ALWAYS_STAGED, ALWAYS_STAGED, true);
         }
         return wantsLanes
-                ? new Thresholds(32 * KIB, Lanes.SPLIT_BYTES, 0, Lanes.SPLIT_BYTES / 2, true, named)
-                : new Thresholds(32 * KIB, 4 * MIB, 0, 2 * MIB, false, named);
+                ? new Thresholds(32 * KIB, Lanes.SPLIT_BYTES, 0, Lanes.SPLIT_BYTES / 2, ALWAYS_STAGED, true)
+                : new Thresholds(32 * KIB, 4 * MIB, 0, 2 * MIB, ALWAYS_STAGED, false);
     }
 
-    Variant forAllReduce(Call call, long bytes) {
-        Variant usual = bytes <= stagedOneShot
-                ? Variant.STAGED_ONE_SHOT
-                : bytes <= stagedTwoShot
-                        ? Variant.STAGED_TWO_SHOT
-                        : bytes <= mappedOneShot ? Variant.MAPPED_ONE_SHOT : Variant.MAPPED_TWO_SHOT;
-        return namedOr(usual, call);
+    /** Returns this table changed so that a variant takes every call to which it applies. */
+    Thresholds preferring(Variant variant) {
+        return switch (variant) {
+            case STAGED_ONE_SHOT -> new Thresholds(ALL, NONE, NONE, ALL, ALL, mapsInPlace);
+            case STAGED_TWO_SHOT -> new Thresholds(NONE, ALL, NONE, stagedBlocks, stagedRooted, mapsInPlace);
+            case MAPPED_ONE_SHOT -> new Thresholds(NONE, NONE, ALL, NONE, NONE, mapsInPlace);
+            case MAPPED_TWO_SHOT -> new Thresholds(NONE, NONE, NONE, stagedBlocks, stagedRooted, true);
+        };
     }
 
-    Variant forBlocks(Call call, long bytes) {
-        return namedOr(
-                bytes <= stagedBlocks && !call.isUneven() ? Variant.STAGED_ONE_SHOT : Variant.MAPPED_ONE_SHOT, call);
-    }
-
-    /** In a call with a root the data flows one way, so swapping stages gains nothing. */
-    Variant forRooted(Call call, long bytes) {
-        return namedOr(bytes <= ALWAYS_STAGED ? Variant.STAGED_ONE_SHOT : Variant.MAPPED_ONE_SHOT, call);
-    }
-
-    private Variant namedOr(Variant usual, Call call) {
-        for (int i = 0; i < named.size(); i++) {
-            if (named.get(i).appliesTo(call)) {
-                return named.get(i);
-            }
+    Variant forAllReduce(long bytes) {
+        if (bytes <= stagedOneShot) {
+            return Variant.STAGED_ONE_SHOT;
         }
-        return usual;
+        if (bytes <= stagedTwoShot) {
+            return Variant.STAGED_TWO_SHOT;
+        }
+        return bytes <= mappedOneShot ? Variant.MAPPED_ONE_SHOT : Variant.MAPPED_TWO_SHOT;
+    }
+
+    /** Peers cannot work out where uneven blocks would be staged, so those are always described. */
+    Variant forBlocks(Call call, long bytes) {
+        return bytes <= stagedBlocks && !call.isUneven() ? Variant.STAGED_ONE_SHOT : Variant.MAPPED_ONE_SHOT;
+    }
+
+    Variant forRooted(long bytes) {
+        return bytes <= stagedRooted ? Variant.STAGED_ONE_SHOT : Variant.MAPPED_ONE_SHOT;
     }
 }

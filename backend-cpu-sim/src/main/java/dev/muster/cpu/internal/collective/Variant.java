@@ -1,8 +1,5 @@
 package dev.muster.cpu.internal.collective;
 
-import dev.muster.collective.Call;
-import dev.muster.collective.Operation;
-
 /** The algorithms of the {@code cpu} backend. Each is a {@link Protocol}, and for an all-reduce a number of shots. */
 enum Variant {
     STAGED_ONE_SHOT("staged-one-shot", true, false),
@@ -20,9 +17,5 @@ enum Variant {
         this.algorithm = algorithm;
         this.staged = staged;
         this.twoShot = twoShot;
-    }
-
-    boolean appliesTo(Call call) {
-        return twoShot ? call.operation() == Operation.ALL_REDUCE : !(staged && call.isUneven());
     }
 }

@@ -133,7 +133,7 @@ final class FloatAccumulator implements Accumulator {
      * Returns the nearest bf16, ties to even, in the upper half. Adding just under half a unit, and one more if the kept
      * part is odd, carries exactly when rounding goes up.
      */
-    private static int roundToBf16(int fp32) {
+    static int roundToBf16(int fp32) {
         return fp32 + 0x7FFF + ((fp32 >>> Short.SIZE) & 1);
     }
 }

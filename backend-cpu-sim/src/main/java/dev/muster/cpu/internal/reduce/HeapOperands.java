@@ -1,5 +1,7 @@
 package dev.muster.cpu.internal.reduce;
 
+import static dev.muster.cpu.internal.memory.Segments.NATIVE;
+
 import dev.muster.memory.DataType;
 import java.lang.foreign.MemorySegment;
 
@@ -14,9 +16,6 @@ final class HeapOperands {
 
     /** The number of placements. */
     static final int COUNT = 8;
-
-    /** Mapped segments are of a subclass that overrides nothing which a kernel uses. */
-    private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
 
     private static final Class<? extends MemorySegment> DOUBLES =
             MemorySegment.ofArray(new double[0]).getClass();

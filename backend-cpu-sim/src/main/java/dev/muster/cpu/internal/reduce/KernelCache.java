@@ -25,14 +25,17 @@ final class KernelCache {
     private static final int ROLES = KernelSpec.Role.values().length;
     private static final int KERNELS = DataType.values().length * OPS * ROLES * HeapOperands.COUNT;
 
-    /** What a call counts for at least, so that a few thousand of the smallest calls earn a kernel too. */
+    /** What a call counts for at least, so that frequent small calls earn a kernel too. */
     private static final long LEAST_CALL_BYTES = 2048;
 
     /** Code and no data. Like loaded classes the kernels serve the whole JVM, so that each is compiled once. */
     private static final AtomicReferenceArray<ReduceKernel> READY = new AtomicReferenceArray<>(KERNELS);
 
-    /** The bytes that scalar code has reduced for want of each kernel; negative once its warm-up has been started. */
-    private static final AtomicLongArray DEMAND = new AtomicLongArray(KERNELS);
+    /**
+     * The bytes that scalar code has reduced for want of each kernel, for each kind of warm-up; negative once that has
+     * started.
+     */
+    private static final AtomicLongArray DEMAND = new AtomicLongArray(KERNELS * KernelWarmup.values().length);
 
     /** One thread, which ends when it has nothing to do. */
     private static final Executor BACKGROUND = new ThreadPoolExecutor(
@@ -62,10 +65,12 @@ final class KernelCache {
     static void request(
             DataType type, ReduceOp op, KernelSpec.Role role, int placement, long bytes, KernelWarmup warmup) {
         int index = index(type, op, role, placement);
+        @SuppressWarnings("EnumOrdinal") // The index never leaves this JVM.
+        int counter = warmup.ordinal() * KERNELS + index;
         if (warmup == KernelWarmup.NEVER) {
             READY.compareAndSet(index, null, define(new KernelSpec(type, op, role, placement)));
-        } else if (DEMAND.addAndGet(index, Math.max(bytes, LEAST_CALL_BYTES)) >= warmup.afterBytes
-                && DEMAND.getAndSet(index, Long.MIN_VALUE) > 0) {
+        } else if (DEMAND.addAndGet(counter, Math.max(bytes, LEAST_CALL_BYTES)) >= warmup.afterBytes
+                && DEMAND.getAndSet(counter, Long.MIN_VALUE) > 0) {
             KernelSpec spec = new KernelSpec(type, op, role, placement);
             Executor executor = warmup == KernelWarmup.IN_BACKGROUND ? BACKGROUND : Runnable::run;
             executor.execute(() -> {

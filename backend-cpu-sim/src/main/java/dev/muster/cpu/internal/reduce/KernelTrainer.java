@@ -27,6 +27,10 @@ final class KernelTrainer {
     private static final int TIMED_BYTES = 512;
 
     private static final int TIMED_CALLS = 4;
+
+    /** The first compiled code often fails on some kind of segment, and is replaced. So speed has to last this long. */
+    private static final int FAST_ROUNDS = 12;
+
     private static final int MEMORY_BYTES = KernelScratch.BLOCK_BYTES;
 
     private final KernelSpec spec;
@@ -67,15 +71,20 @@ final class KernelTrainer {
 
     private boolean train(List<MemorySegment> kinds) {
         long start = System.nanoTime();
+        int fastRounds = 0;
         for (int round = 0; System.nanoTime() - start < LIMIT.toNanos(); round++) {
             MemorySegment memory = kinds.get(round % kinds.size());
             run(memory, MEMORY_BYTES, 1);
             run(memory, VectorSupport.vectorBytes(), TIMED_CALLS);
+            if (spec.role() == KernelSpec.Role.ONLY) {
+                run(memory, round % 2 * VectorSupport.vectorBytes() + 8, 2 * TIMED_CALLS);
+            }
             long nanos = run(memory, TIMED_BYTES, TIMED_CALLS);
-            if (nanos < TIMED_CALLS * TIMED_BYTES && nanos < runScalar(memory)) {
+            fastRounds = nanos < TIMED_CALLS * TIMED_BYTES && nanos < runScalar(memory) ? fastRounds + 1 : 0;
+            if (fastRounds == FAST_ROUNDS) {
                 return true;
             }
-            if (round >= EAGER_ROUNDS && round % kinds.size() == 0) {
+            if (fastRounds == 0 && round >= EAGER_ROUNDS && round % 4 == 0) {
                 LockSupport.parkNanos(PAUSE.toNanos());
             }
         }

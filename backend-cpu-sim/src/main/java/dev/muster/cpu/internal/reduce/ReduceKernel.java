@@ -40,9 +40,8 @@ final class ReduceKernel {
      * Combines a block of {@code left} with one of {@code right}. Only a first step reads {@code left} and only a last
      * step writes {@code result}; the running results in {@code scratch} take their place in the others.
      *
-     * @param bytes the size of the block: a multiple of {@link #WIDEST_VECTOR_BYTES}, and at most {@link
-     *     KernelScratch#BLOCK_BYTES}, or {@link VectorReducer#PAIR_BLOCK_BYTES} if the step is both first and last; in a
-     *     brief step, any number of elements
+     * @param bytes the size of the block: whole vectors, and at most {@link KernelScratch#BLOCK_BYTES}; or in a step that
+     *     is both first and last, any number of elements up to {@link VectorReducer#PAIR_BLOCK_BYTES}
      * @param parts what an average is divided by
      */
     void combine(

@@ -1,5 +1,8 @@
 package dev.muster.cpu.internal.reduce;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import static jdk.incubator.vector.VectorOperators.ASHR;
 import static jdk.incubator.vector.VectorOperators.GT;
@@ -41,6 +44,8 @@ final class VectorKernelTemplate {
     private static final KernelSpec SPEC = ClassTemplate.valueOf(MethodHandles.lookup(), KernelSpec.class);
     private static final DataType TYPE = SPEC.type();
     private static final ReduceOp OP = SPEC.op();
+    private static final boolean FLOATING = TYPE.isFloatingPoint();
+    private static final int WIDTH = TYPE.bytes();
     private static final boolean FIRST = SPEC.first();
     private static final boolean LAST = SPEC.last();
     private static final Class<? extends MemorySegment> LEFT = HeapOperands.classOf(SPEC, HeapOperands.LEFT);
@@ -86,7 +91,91 @@ final class VectorKernelTemplate {
             int bytes,
             int parts,
             KernelScratch scratch) {
+        int whole = bytes & -VECTOR_BYTES;
+        if (whole != 0) {
+            combineVectors(left, leftAt, right, rightAt, result, resultAt, whole, parts, scratch);
+        }
+        if (FIRST && LAST && whole != bytes) {
+            combineElements(left, leftAt + whole, right, rightAt + whole, result, resultAt + whole, bytes - whole);
+        }
+    }
 
+    /** Combines the elements of two parts that fill no vector, one by one. */
+    private static void combineElements(
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            int bytes) {
+        MemorySegment from = LEFT.cast(left);
+        MemorySegment with = RIGHT.cast(right);
+        MemorySegment to = RESULT.cast(result);
+        // The compiler cannot count the turns of a loop that ends on equality, and so spends nothing on hoisting its
+        // checks.
+        for (long at = 0; at != bytes; at += WIDTH) {
+            if (WIDTH == Long.BYTES) {
+                to.set(
+                        JAVA_LONG_UNALIGNED,
+                        resultAt + at,
+                        combineBits(
+                                from.get(JAVA_LONG_UNALIGNED, leftAt + at),
+                                with.get(JAVA_LONG_UNALIGNED, rightAt + at)));
+            } else if (WIDTH == Integer.BYTES) {
+                to.set(JAVA_INT_UNALIGNED, resultAt + at, (int) combineBits(
+                        from.get(JAVA_INT_UNALIGNED, leftAt + at), with.get(JAVA_INT_UNALIGNED, rightAt + at)));
+            } else if (WIDTH == Short.BYTES) {
+                to.set(JAVA_SHORT_UNALIGNED, resultAt + at, (short) combineBits(
+                        from.get(JAVA_SHORT_UNALIGNED, leftAt + at), with.get(JAVA_SHORT_UNALIGNED, rightAt + at)));
+            } else {
+                long kept = TYPE == DataType.UINT8 ? 0xFF : -1;
+                to.set(JAVA_BYTE, resultAt + at, (byte)
+                        combineBits(from.get(JAVA_BYTE, leftAt + at) & kept, with.get(JAVA_BYTE, rightAt + at) & kept));
+            }
+        }
+    }
+
+    /** Returns the final result of two elements. The conversions to bits make every NaN the canonical one. */
+    private static long combineBits(long a, long b) {
+        if (TYPE == DataType.FP64) {
+            double x = Double.longBitsToDouble(a);
+            double y = Double.longBitsToDouble(b);
+            double value = OP == ReduceOp.MIN
+                    ? Math.min(x, y)
+                    : OP == ReduceOp.MAX ? Math.max(x, y) : OP == ReduceOp.PRODUCT ? x * y : x + y;
+            return Double.doubleToLongBits(DIVIDES ? value / 2 : value);
+        }
+        if (!FLOATING) {
+            return OP == ReduceOp.MIN
+                    ? Math.min(a, b)
+                    : OP == ReduceOp.MAX ? Math.max(a, b) : OP == ReduceOp.PRODUCT ? a * b : a + b;
+        }
+        float value = apply(widen(a), widen(b));
+        int bits = Float.floatToIntBits(DIVIDES ? value / 2 : value);
+        return TYPE == DataType.FP32
+                ? bits
+                : TYPE == DataType.FP16
+                        ? Float.floatToFloat16(Float.intBitsToFloat(bits))
+                        : FloatAccumulator.roundToBf16(bits) >>> Short.SIZE;
+    }
+
+    private static float widen(long bits) {
+        return TYPE == DataType.FP16
+                ? Float.float16ToFloat((short) bits)
+                : Float.intBitsToFloat(TYPE == DataType.BF16 ? (int) bits << Short.SIZE : (int) bits);
+    }
+
+    private static void combineVectors(
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment result,
+            long resultAt,
+            int bytes,
+            int parts,
+            KernelScratch scratch) {
         if (TYPE == DataType.FP16) {
             combineFp16(
                     left,

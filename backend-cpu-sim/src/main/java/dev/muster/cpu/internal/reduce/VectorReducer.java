@@ -6,10 +6,14 @@ import static dev.muster.cpu.internal.reduce.HeapOperands.RIGHT;
 import static dev.muster.cpu.internal.reduce.HeapOperands.bit;
 import static dev.muster.cpu.internal.reduce.HeapOperands.suits;
 
+import dev.muster.cpu.internal.memory.Segments;
 import dev.muster.cpu.internal.reduce.KernelSpec.Role;
 import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +26,7 @@ final class VectorReducer implements Reducer {
     static final int PAIR_BLOCK_BYTES = 16 * 1024;
 
     private static final int VECTOR_BYTES = VectorSupport.vectorBytes();
+    private static final MethodHandle REST = findRest();
     private static final long LEFT_COPY = KernelScratch.BLOCK_BYTES;
     private static final long RIGHT_COPY = 2L * KernelScratch.BLOCK_BYTES;
 
@@ -29,8 +34,30 @@ final class VectorReducer implements Reducer {
     private final KernelScratch scratch = new KernelScratch();
     private final KernelWarmup warmup;
 
+    /** Calls {@code reduceRest} where the JIT cannot see it, or all the scalar code would be inlined into every collective. */
+    private final MethodHandle rest = REST;
+
     VectorReducer(KernelWarmup warmup) {
         this.warmup = warmup;
+    }
+
+    private static MethodHandle findRest() {
+        MethodType type = MethodType.methodType(
+                void.class,
+                long.class,
+                DataType.class,
+                ReduceOp.class,
+                MemorySegment[].class,
+                long[].class,
+                int.class,
+                MemorySegment.class,
+                long.class,
+                long.class);
+        try {
+            return MethodHandles.lookup().findVirtual(VectorReducer.class, "reduceRest", type);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("VectorReducer.reduceRest", e);
+        }
     }
 
     @Override
@@ -43,11 +70,32 @@ final class VectorReducer implements Reducer {
             MemorySegment destination,
             long destinationOffset,
             long bytes) {
+        long done = parts == 2 ? reducePair(type, op, sources, offsets, destination, destinationOffset, bytes) : 0;
+        if (done != bytes) {
+            try {
+                rest.invokeExact(this, done, type, op, sources, offsets, parts, destination, destinationOffset, bytes);
+            } catch (RuntimeException | Error e) {
+                throw e;
+            } catch (Throwable e) {
+                throw new AssertionError("a reduction declares no exception", e);
+            }
+        }
+    }
+
+    /** Reduces what follows the first {@code done} bytes, in whichever way it can. */
+    @SuppressWarnings("UnusedMethod") // It is called through a handle.
+    private void reduceRest(
+            long done,
+            DataType type,
+            ReduceOp op,
+            MemorySegment[] sources,
+            long[] offsets,
+            int parts,
+            MemorySegment destination,
+            long destinationOffset,
+            long bytes) {
         // Processors have no vector division of integers.
         boolean hasKernels = parts > 1 && (op != ReduceOp.AVERAGE || type.isFloatingPoint());
-        long done = hasKernels && parts == 2
-                ? reducePair(type, op, sources, offsets, destination, destinationOffset, bytes)
-                : 0;
         while (hasKernels && done != bytes) {
             long left = bytes - done;
             int block = (int) Math.min(KernelScratch.BLOCK_BYTES, left < VECTOR_BYTES ? left : left & -VECTOR_BYTES);
@@ -60,7 +108,7 @@ final class VectorReducer implements Reducer {
         }
     }
 
-    /** Reduces the whole vectors of two parts if one kernel can do that in place, and returns the bytes that it did. */
+    /** Reduces two parts if one kernel can do that in place, and returns the bytes that it did. */
     private long reducePair(
             DataType type,
             ReduceOp op,
@@ -69,34 +117,25 @@ final class VectorReducer implements Reducer {
             MemorySegment result,
             long resultAt,
             long bytes) {
-        // Two parts give the same bits in either order. With a heap part on the left, one kernel serves both members.
-        int first = bit(RIGHT, sources[1]) == 0 ? 0 : 1;
-        MemorySegment left = sources[first];
-        MemorySegment right = sources[1 - first];
+        MemorySegment left = sources[0];
+        MemorySegment right = sources[1];
         int placement = bit(LEFT, left) | bit(RIGHT, right) | bit(RESULT, result);
         if (placement != 0 && !(suits(type, left) && suits(type, right) && suits(type, result))) {
             return 0;
         }
-        long whole = bytes & -VECTOR_BYTES;
-        ReduceKernel kernel = whole == 0 ? null : kernel(type, op, Role.ONLY, placement, bytes);
+
+        ReduceKernel kernel = KernelCache.find(type, op, Role.ONLY, placement);
         if (kernel == null) {
             return 0;
         }
-        for (long at = 0; at != whole; ) {
-            int block = (int) Math.min(PAIR_BLOCK_BYTES, whole - at);
+        long at = 0;
+        for (; bytes - at > PAIR_BLOCK_BYTES; at += PAIR_BLOCK_BYTES) {
             kernel.combine(
-                    left,
-                    offsets[first] + at,
-                    right,
-                    offsets[1 - first] + at,
-                    result,
-                    resultAt + at,
-                    block,
-                    2,
-                    scratch);
-            at += block;
+                    left, offsets[0] + at, right, offsets[1] + at, result, resultAt + at, PAIR_BLOCK_BYTES, 2, scratch);
         }
-        return whole;
+        kernel.combine(
+                left, offsets[0] + at, right, offsets[1] + at, result, resultAt + at, (int) (bytes - at), 2, scratch);
+        return bytes;
     }
 
     /**
@@ -115,15 +154,13 @@ final class VectorReducer implements Reducer {
             int bytes,
             long demand) {
         boolean padded = bytes < VECTOR_BYTES;
-        // With two parts, the kernel that works in place has just been asked for; a second one is not worth compiling.
-        boolean copiesAll = padded || parts == 2;
-        boolean copiesResult = copiesAll || !suits(type, destination);
-        boolean copiesLeft = copiesAll || !suits(type, sources[0]);
+        boolean copiesResult = padded || !suits(type, destination);
+        boolean copiesLeft = padded || !suits(type, sources[0]);
         MemorySegment result = copiesResult ? scratch.copies() : destination;
         MemorySegment left = copiesLeft ? copy(sources[0], offsets[0] + at, LEFT_COPY, bytes) : sources[0];
         boolean ready = true;
         for (int part = 1; part < parts; part++) {
-            boolean copiesRight = copiesAll || !suits(type, sources[part]);
+            boolean copiesRight = padded || !suits(type, sources[part]);
             MemorySegment right =
                     copiesRight ? copy(sources[part], offsets[part] + at, RIGHT_COPY, bytes) : sources[part];
             boolean first = part == 1;
@@ -145,13 +182,13 @@ final class VectorReducer implements Reducer {
             }
         }
         if (ready && copiesResult) {
-            MemorySegment.copy(result, 0, destination, destinationAt, bytes);
+            Segments.copy(result, 0, destination, destinationAt, bytes);
         }
         return ready;
     }
 
     private MemorySegment copy(MemorySegment source, long at, long scratchAt, int bytes) {
-        MemorySegment.copy(source, at, scratch.copies(), scratchAt, bytes);
+        Segments.copy(source, at, scratch.copies(), scratchAt, bytes);
         return scratch.copies();
     }
 

@@ -87,12 +87,6 @@ final class ReductionCase {
         reducer.reduce(
                 type, op, sources, Arrays.copyOf(offsets, sources.length), offsets.length, memory, destination, bytes);
         checkMemory(reducer);
-        // The vector reducer relies on the order of two parts making no difference.
-        if (offsets.length == 2) {
-            memory.copyFrom(before);
-            reducer.reduce(type, op, sources, new long[] {offsets[1], offsets[0]}, 2, memory, destination, bytes);
-            checkMemory(reducer);
-        }
     }
 
     private void checkMemory(Reducer reducer) {

@@ -1,15 +1,15 @@
 package dev.muster.cli.internal.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import dev.muster.cli.internal.launch.Relay.Kind;
 import dev.muster.cli.internal.launch.Relay.Message;
+import dev.muster.launch.LocalJob;
+import dev.muster.launch.RankExitException;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -48,16 +48,19 @@ public final class ChildJvms {
      */
     public void run(int ranks, Output output) throws InterruptedException {
         output.progress("starting " + ranks + (ranks == 1 ? " process" : " processes"));
-        List<String> command = command();
         List<Thread> listeners = new ArrayList<>();
-        Optional<Exit> failed;
-        try (Job job = Job.open(invocation, ranks, bind)) {
+        RankExitException failed = null;
+        try (LocalJob job = LocalJob.of(ranks, command())
+                .environment(invocation.environment())
+                .bind(bind)
+                .adjust(ChildJvms::relayOutput)
+                .start()) {
             for (int rank = 0; rank < ranks; rank++) {
-                ProcessBuilder builder = job.prepare(rank, command).redirectErrorStream(true);
-                builder.redirectInput(new File("/dev/null")).environment().put(Relay.VARIABLE, "1");
-                listeners.add(listen(rank, job.start(rank, builder), output));
+                listeners.add(listen(rank, job.process(rank), output));
             }
-            failed = job.await();
+            job.await();
+        } catch (RankExitException e) {
+            failed = e;
         }
         for (Thread listener : listeners) {
             listener.join();
@@ -65,24 +68,34 @@ public final class ChildJvms {
         Optional<Failure> cause = complaints.stream()
                 .filter(complaint -> complaint.kind() != Kind.CONSEQUENCE)
                 .map(Complaint::failure)
-                .findFirst()
-                .or(() -> failed.map(this::explain));
+                .findFirst();
         if (cause.isPresent()) {
             throw cause.get();
         }
+        if (failed != null) {
+            throw explain(failed);
+        }
     }
 
-    private Failure explain(Exit exit) {
+    private static void relayOutput(ProcessBuilder child, int rank) {
+        child.redirectInput(new File("/dev/null"))
+                .redirectOutput(ProcessBuilder.Redirect.PIPE)
+                .redirectErrorStream(true)
+                .environment()
+                .put(Relay.VARIABLE, "1");
+    }
+
+    private Failure explain(RankExitException exit) {
         return complaints.stream()
                 .filter(complaint -> complaint.rank() == exit.rank())
                 .map(Complaint::failure)
                 .findFirst()
-                .orElseGet(() -> Failure.ofRun("rank " + exit.rank() + " " + exit.manner()));
+                .orElseGet(() -> Failure.of(exit));
     }
 
     private List<String> command() {
         List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+
         // Ranks share few cores and make little garbage: a small heap to begin with, and no threads to collect it.
         command.addAll(List.of("-Xms16m", "-XX:-UsePerfData"));
         command.add(
@@ -98,21 +111,7 @@ public final class ChildJvms {
         WORD.matcher(invocation.variable("MUSTER_JAVA_OPTS").orElse(""))
                 .results()
                 .forEach(option -> command.add(option.group()));
-        command.addAll(List.of("-cp", classPath(), invocation.getClass().getName()));
-        command.addAll(arguments);
-        return command;
-    }
-
-    /** What this JVM has on its module path, a rank gets on its class path. */
-    private static String classPath() {
-        Stream<String> modules = ModuleLayer.boot().configuration().modules().stream()
-                .flatMap(module -> module.reference().location().stream())
-                .filter(location -> "file".equals(location.getScheme()))
-                .map(location -> Path.of(location).toString())
-                .sorted();
-        return Stream.concat(modules, Stream.of(System.getProperty("java.class.path", "")))
-                .filter(entry -> !entry.isEmpty())
-                .collect(joining(File.pathSeparator));
+        return LocalJob.javaCommand(command, invocation.getClass(), arguments);
     }
 
     private Thread listen(int rank, Process child, Output output) {

@@ -1,12 +1,10 @@
 package dev.muster.cli.internal.launch;
 
 import dev.muster.Plan;
-import java.io.File;
-import java.lang.ProcessBuilder.Redirect;
-import java.nio.file.Files;
+import dev.muster.launch.LocalJob;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -23,9 +21,6 @@ import picocli.CommandLine.Spec;
         description = "Start a command once for each rank, or for each process of a pipeline; end all if one fails.")
 public final class RunCommand implements Callable<Integer> {
     static final String SYNOPSIS = "muster run (--ranks N | FILE...) [--bind] -- COMMAND...";
-
-    /** More is surely a slip, and would bring the machine down before it failed. */
-    private static final int MOST_PROCESSES = 1024;
 
     /** What the JVM makes of a byte in its arguments that it cannot decode. */
     private static final String UNDECODED = "\uFFFD";
@@ -57,30 +52,25 @@ public final class RunCommand implements Callable<Integer> {
         if (files.isEmpty() == (ranks == null)) {
             throw Failure.badInput("give either --ranks or deployment files: " + SYNOPSIS);
         }
-        Roles roles = ranks != null
-                ? Roles.of(ranks)
-                : Roles.of(Plan.builder().files(files).build());
-        if (roles.size() < 1 || roles.size() > MOST_PROCESSES) {
-            throw Failure.badInput("cannot start " + roles.size() + " processes; run starts from 1 to " + MOST_PROCESSES
-                    + ", all on this machine");
-        }
-        checkExists(command.getFirst(), new Programs(invocation));
-        roles.warnings().forEach(warning -> spec.commandLine().getErr().println("warning: " + warning));
-        try (Job job = Job.open(invocation, roles.size(), bind)) {
-            for (int rank = 0; rank < roles.size(); rank++) {
-                ProcessBuilder builder = job.prepare(rank, command)
-                        .inheritIO()
-                        .redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.from(new File("/dev/null")));
-                roles.tell(rank, builder.environment());
-                job.start(rank, builder);
-            }
-            Optional<Exit> failed = job.await();
-            if (failed.isPresent()) {
-                throw Failure.ofRun(
-                        roles.name(failed.get().rank()) + " " + failed.get().manner());
-            }
+        LocalJob.Builder builder = ranks != null
+                ? LocalJob.of(ranks, command)
+                : ofPlan(Plan.builder().files(files).build(), command);
+        try (LocalJob job =
+                builder.environment(invocation.environment()).bind(bind).start()) {
+            job.await();
         }
         return ExitCode.OK;
+    }
+
+    private LocalJob.Builder ofPlan(Plan plan, List<String> command) {
+        LocalJob.Builder builder = LocalJob.of(plan, command);
+        List<String> warnings = new ArrayList<>(plan.warnings());
+        plan.mapping()
+                .filter(map -> map.nodeCount() > 1)
+                .ifPresent(map -> warnings.add(
+                        "the plan has " + map.nodeCount() + " nodes, but all of its ranks start on this machine"));
+        warnings.forEach(warning -> spec.commandLine().getErr().println("warning: " + warning));
+        return builder;
     }
 
     private List<String> command() {
@@ -95,14 +85,5 @@ public final class RunCommand implements Callable<Integer> {
                     + " set LC_ALL to a locale that has them, such as C.UTF-8");
         }
         return command;
-    }
-
-    private static void checkExists(String program, Programs programs) {
-        if (programs.find(program).isEmpty()) {
-            String reason = !program.contains("/")
-                    ? "it is not on the PATH"
-                    : Files.exists(Path.of(program)) ? "it is not an executable file" : "there is no such file";
-            throw Failure.badInput("cannot start '" + program + "': " + reason);
-        }
     }
 }

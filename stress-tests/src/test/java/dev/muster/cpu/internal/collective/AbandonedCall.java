@@ -1,5 +1,4 @@
 package dev.muster.cpu.internal.collective;
-//AUTO
 
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;

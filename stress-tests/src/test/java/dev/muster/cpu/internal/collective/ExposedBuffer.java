@@ -1,5 +1,4 @@
 package dev.muster.cpu.internal.collective;
-//AUTO
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -8,7 +7,6 @@ import dev.muster.Muster;
 import dev.muster.Rank;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-
 import dev.muster.cpu.internal.memory.RankDirectory;
 import dev.muster.cpu.internal.memory.SharedMemory;
 import dev.muster.provider.Setting;

@@ -1,11 +1,13 @@
-package dev.muster.cli.internal.launch;
+package dev.muster.launch;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import dev.muster.provider.MusterException;
 import dev.muster.provider.Setting;
+import dev.muster.provider.Settings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.System.Logger.Level;
@@ -20,7 +22,7 @@ import java.util.stream.Stream;
 /**
  * A job's private directory, with its rendezvous and its shared memory.
  *
- * <p>The {@link Keeper} removes it. Should that be killed along with the launcher, the next job does: a launcher holds a
+ * <p>The {@link ProcessReaper} removes it. Should that be killed along with the launcher, the next job does: a launcher holds a
  * lock in its directory for as long as it lives.
  */
 final class JobDirectory implements AutoCloseable {
@@ -51,22 +53,22 @@ final class JobDirectory implements AutoCloseable {
         }
     }
 
-    static JobDirectory create(Invocation invocation) {
+    static JobDirectory create(Settings settings) {
         Path shm = Path.of("/dev/shm");
         String variable = Setting.SHARED_MEMORY_DIRECTORY.variable();
-        Path root = invocation
-                .variable(variable)
-                .map(Path::of)
+        Path root = settings.get(Setting.SHARED_MEMORY_DIRECTORY)
                 .orElseGet(() -> Files.isWritable(shm) ? shm : Path.of(System.getProperty("java.io.tmpdir")));
         String remedy = "; set " + variable + " to a directory that you can write to";
         if (!Files.isDirectory(root) || !Files.isWritable(root)) {
-            throw Failure.badInput(root + " is not a writable directory" + remedy);
+            throw new IllegalArgumentException(root + " is not a writable directory" + remedy);
         }
         try {
             return new JobDirectory(root);
         } catch (IOException e) {
-            throw Failure.ofRun("cannot make the job's directory in " + root + " (" + e + "); " + variable
-                    + " can name another place");
+            throw new MusterException(
+                    "cannot make the job's directory in " + root + " (" + e + "); " + variable
+                            + " can name another place",
+                    e);
         }
     }
 
@@ -119,6 +121,6 @@ final class JobDirectory implements AutoCloseable {
     }
 
     private static void log(String message, Exception cause) {
-        System.getLogger("dev.muster.cli").log(Level.DEBUG, message, cause);
+        System.getLogger("dev.muster").log(Level.DEBUG, message, cause);
     }
 }

@@ -1,4 +1,4 @@
-package dev.muster.cli.internal.launch;
+package dev.muster.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -14,19 +14,19 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
- * A shell, {@code keeper.sh}, that ends a job's processes and removes its directory once its input ends. This JVM holds
+ * A shell, {@code reaper.sh}, that ends a job's processes and removes its directory once its input ends. This JVM holds
  * the other end of that pipe, which the kernel closes even after SIGKILL; so a job ends the same way whatever the cause.
  */
-final class Keeper implements AutoCloseable {
+final class ProcessReaper implements AutoCloseable {
     private final List<String> prefix;
     private final Process shell;
     private final PrintWriter pipe;
     private final Queue<Process> ranks = new ConcurrentLinkedQueue<>();
 
-    Keeper(Programs programs, Path directory) throws IOException {
+    ProcessReaper(SearchPath programs, Path directory) throws IOException {
         prefix = programs.find("setsid").map(Path::toString).stream().toList();
         List<String> command = new ArrayList<>(prefix);
-        command.addAll(List.of("/bin/sh", "-c", script(), "muster-keeper", directory.toString()));
+        command.addAll(List.of("/bin/sh", "-c", script(), "muster-reaper", directory.toString()));
         shell = new ProcessBuilder(command)
                 .redirectOutput(Redirect.DISCARD)
                 .redirectError(Redirect.DISCARD)
@@ -36,7 +36,7 @@ final class Keeper implements AutoCloseable {
 
     /** The text is an argument, which {@code ps} shows, so it goes without its comments. */
     private static String script() throws IOException {
-        try (InputStream text = requireNonNull(Keeper.class.getResourceAsStream("keeper.sh"))) {
+        try (InputStream text = requireNonNull(ProcessReaper.class.getResourceAsStream("reaper.sh"))) {
             return new String(text.readAllBytes(), UTF_8).replaceAll("(?m)^ *#.*\\n", "");
         }
     }
@@ -59,17 +59,32 @@ final class Keeper implements AutoCloseable {
         pipe.println("release " + rank.pid());
     }
 
+    /** Waits for a process to end, through any interrupt. */
+    static void awaitExit(Process process) {
+        boolean interrupted = false;
+        while (process.isAlive()) {
+            try {
+                process.waitFor();
+            } catch (InterruptedException _) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
     /** Ends the job and waits for that. */
     @Override
     public void close() {
         pipe.close();
-        shell.onExit().join();
+        awaitExit(shell);
         // The shell has seen to this, unless somebody killed it.
         for (Process rank : ranks) {
             if (rank.isAlive()) {
                 rank.descendants().forEach(ProcessHandle::destroyForcibly);
                 rank.toHandle().destroyForcibly();
-                rank.onExit().join();
+                awaitExit(rank);
             }
         }
     }

@@ -1,4 +1,4 @@
-package dev.muster.cli.internal.launch;
+package dev.muster.launch;
 
 import static java.util.stream.Collectors.joining;
 
@@ -6,13 +6,12 @@ import dev.muster.Plan;
 import dev.muster.mapping.RankMap;
 import dev.muster.topology.PlannedProcess;
 import java.math.BigDecimal;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What each process of a job is, beyond its rank. */
-record Roles(int size, Optional<Plan> plan) {
+/** The environment variables that tell each process of a job its rank, as torchrun would, and its part in the plan. */
+record RankVariables(int size, Optional<Plan> plan) {
     private static final String PROCESS = "MUSTER_PROCESS";
     private static final String STAGES = "MUSTER_STAGES";
     private static final String GPU = "MUSTER_GPU_ID";
@@ -22,21 +21,12 @@ record Roles(int size, Optional<Plan> plan) {
     private static final String TP_RANK = "MUSTER_TP_RANK";
     private static final String REPLICA = "MUSTER_REPLICA";
 
-    static Roles of(int ranks) {
-        return new Roles(ranks, Optional.empty());
+    static RankVariables of(int ranks) {
+        return new RankVariables(ranks, Optional.empty());
     }
 
-    static Roles of(Plan plan) {
-        return new Roles(plan.worldSize(), Optional.of(plan));
-    }
-
-    List<String> warnings() {
-        List<String> warnings = new ArrayList<>(plan.map(Plan::warnings).orElse(List.of()));
-        plan.flatMap(Plan::mapping)
-                .filter(map -> map.nodeCount() > 1)
-                .ifPresent(map -> warnings.add(
-                        "the plan has " + map.nodeCount() + " nodes, but all of its ranks start on this machine"));
-        return warnings;
+    static RankVariables of(Plan plan) {
+        return new RankVariables(plan.worldSize(), Optional.of(plan));
     }
 
     String name(int rank) {
@@ -45,18 +35,23 @@ record Roles(int size, Optional<Plan> plan) {
     }
 
     /** Sets a process's variables. Those that do not apply are removed, since an outer job may have set them. */
-    void tell(int rank, Map<String, String> variables) {
+    void set(int rank, Map<String, String> variables) {
         List.of(PROCESS, STAGES, GPU, MEMORY, MEMORY_BYTES, RUNTIME_GPUS, TP_RANK, REPLICA)
                 .forEach(variables::remove);
-        plan.flatMap(Plan::mapping).ifPresent(map -> tell(map, rank, variables));
-        process(rank).ifPresent(process -> tell(process, variables));
+        List.of("RANK", "LOCAL_RANK", "ROLE_RANK").forEach(name -> variables.put(name, String.valueOf(rank)));
+        List.of("WORLD_SIZE", "LOCAL_WORLD_SIZE", "ROLE_WORLD_SIZE")
+                .forEach(name -> variables.put(name, String.valueOf(size)));
+        variables.put("GROUP_RANK", "0");
+        variables.put("GROUP_WORLD_SIZE", "1");
+        plan.flatMap(Plan::mapping).ifPresent(map -> set(map, rank, variables));
+        process(rank).ifPresent(process -> set(process, variables));
     }
 
     private Optional<PlannedProcess> process(int rank) {
         return plan.flatMap(Plan::topology).map(map -> map.process(rank));
     }
 
-    private static void tell(RankMap map, int rank, Map<String, String> variables) {
+    private static void set(RankMap map, int rank, Map<String, String> variables) {
         variables.put("LOCAL_RANK", String.valueOf(map.localRank(rank)));
         variables.put("LOCAL_WORLD_SIZE", String.valueOf(map.ranksPerNode()));
         variables.put("GROUP_RANK", String.valueOf(map.nodeRank(rank)));
@@ -64,7 +59,7 @@ record Roles(int size, Optional<Plan> plan) {
         variables.put(GPU, String.valueOf(map.gpuId(rank)));
     }
 
-    private static void tell(PlannedProcess process, Map<String, String> variables) {
+    private static void set(PlannedProcess process, Map<String, String> variables) {
         variables.put(PROCESS, process.name());
         variables.put(STAGES, String.join(",", process.stages()));
         process.gpuId().ifPresent(id -> variables.put(GPU, String.valueOf(id)));

@@ -1,9 +1,10 @@
-package dev.muster.cli.internal.launch;
+package dev.muster.launch;
 
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
+import dev.muster.provider.MusterException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,22 +19,23 @@ import java.util.stream.IntStream;
  * @param taskset the program that binds
  * @param cores the cores that the launcher may use, each as its hardware threads
  */
-record Binding(Path taskset, List<List<Integer>> cores) {
+record CoreBinding(Path taskset, List<List<Integer>> cores) {
     private static final String ALLOWED = "Cpus_allowed_list:";
 
-    static Binding ofThisProcess(Programs programs) {
+    static CoreBinding ofThisProcess(SearchPath programs) {
         Path taskset = programs.find("taskset")
-                .orElseThrow(() -> Failure.badInput("--bind needs Linux and its taskset; install util-linux"));
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "binding to cores needs Linux and its taskset; install util-linux"));
         try {
             String allowed = Files.readAllLines(Path.of("/proc/self/status")).stream()
                     .filter(line -> line.startsWith(ALLOWED))
                     .findFirst()
                     .orElseThrow(() -> new IOException("/proc/self/status does not list them"))
                     .substring(ALLOWED.length());
-            var cores = cpus(allowed).stream().collect(groupingBy(Binding::coreOf, LinkedHashMap::new, toList()));
-            return new Binding(taskset, List.copyOf(cores.values()));
+            var cores = cpus(allowed).stream().collect(groupingBy(CoreBinding::coreOf, LinkedHashMap::new, toList()));
+            return new CoreBinding(taskset, List.copyOf(cores.values()));
         } catch (IOException e) {
-            throw Failure.ofRun("--bind cannot tell which cores this process may use: " + e.getMessage());
+            throw new MusterException("cannot tell which cores this process may use: " + e.getMessage(), e);
         }
     }
 

@@ -1,0 +1,27 @@
+package dev.muster.cpu.internal.memory;
+
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Tells the JIT the class of a native segment. Every access to a segment makes virtual calls inside the JDK, whose type
+ * profiles the whole JVM shares. Once a program has used three kinds of segment those calls are no longer inlined, unless
+ * a cast shows the class. {@code SegmentCastBenchmark} measures the difference.
+ */
+public final class Segments {
+    /** Mapped segments are of a subclass that overrides nothing which an access uses. */
+    public static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+
+    private Segments() {}
+
+    /** Acts as {@link MemorySegment#copy} does, but takes any offsets if there are no bytes. */
+    public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+        if (bytes == 0) {
+            return;
+        }
+        if (NATIVE.isInstance(from) && NATIVE.isInstance(to)) {
+            MemorySegment.copy(NATIVE.cast(from), fromOffset, NATIVE.cast(to), toOffset, bytes);
+        } else {
+            MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
+        }
+    }
+}
