@@ -28,6 +28,15 @@
       <artifactId>muster-model</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.github.tjake</groupId>
+      <artifactId>jlama-core</artifactId>
+      <version>0.8.4</version>
+    </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.muster</groupId>
       <artifactId>muster-testkit</artifactId>
       <scope>test</scope>
@@ -43,6 +52,8 @@
             <id>default-compile</id>
             <configuration>
               <compileSourceRoots>
+                <root>${project.basedir}/jlama/src/main/java</root>
+                <root>${project.basedir}/ring-algorithm/src/main/java</root>
                 <root>${project.basedir}/ring-backend/src/main/java</root>
                 <root>${project.basedir}/tiny-engine/src/main/java</root>
               </compileSourceRoots>
@@ -52,6 +63,8 @@
             <id>default-testCompile</id>
             <configuration>
               <compileSourceRoots>
+                <root>${project.basedir}/jlama/src/test/java</root>
+                <root>${project.basedir}/ring-algorithm/src/test/java</root>
                 <root>${project.basedir}/ring-backend/src/test/java</root>
                 <root>${project.basedir}/tiny-engine/src/test/java</root>
               </compileSourceRoots>

@@ -82,12 +82,12 @@ public final class Communicator extends Operations implements AutoCloseable {
      * communicator is closed. On host memory it is never needed.
      */
     public void register(Buffer buffer) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.REGISTER)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.REGISTER)
                     .typeOf(buffer)
                     .count(buffer.count())
                     .source(buffer, 0);
-            turn.submit(null);
+            permit.submit(null);
         }
     }
 
@@ -115,8 +115,8 @@ public final class Communicator extends Operations implements AutoCloseable {
      * @throws CommunicationException if one has failed, or does not finish by the deadline
      */
     public void synchronize() {
-        try (Permit turn = dispatcher.enter()) {
-            turn.synchronize();
+        try (Permit permit = dispatcher.enter()) {
+            permit.synchronize();
         }
     }
 

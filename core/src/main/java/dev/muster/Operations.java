@@ -63,14 +63,14 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives every member the reduction of {@code count} elements of all sources. */
     public final void allReduce(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count, ReduceOp op) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.ALL_REDUCE)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.ALL_REDUCE)
                     .typeOf(source)
                     .reduceOp(op)
                     .count(count)
                     .source(source, sourceOffset)
                     .destination(destination, destinationOffset);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -89,8 +89,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long count,
             ReduceOp op,
             int root) {
-        try (Permit turn = dispatcher.enter()) {
-            CallArguments arguments = turn.describe(Operation.REDUCE)
+        try (Permit permit = dispatcher.enter()) {
+            CallArguments arguments = permit.describe(Operation.REDUCE)
                     .typeOf(source)
                     .reduceOp(op)
                     .root(root)
@@ -99,7 +99,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             if (arguments.isRoot()) {
                 arguments.destination(destination, destinationOffset);
             }
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -122,8 +122,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long count,
             int root) {
-        try (Permit turn = dispatcher.enter()) {
-            CallArguments arguments = turn.describe(Operation.BROADCAST)
+        try (Permit permit = dispatcher.enter()) {
+            CallArguments arguments = permit.describe(Operation.BROADCAST)
                     .typeOf(destination)
                     .root(root)
                     .count(count)
@@ -131,7 +131,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             if (arguments.isRoot()) {
                 arguments.source(source, sourceOffset);
             }
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -144,13 +144,13 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives every member {@code count} elements from each source. */
     public final void allGather(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.ALL_GATHER)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.ALL_GATHER)
                     .typeOf(source)
                     .count(count)
                     .source(source, sourceOffset)
                     .destinationBlocks(destination, destinationOffset);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -162,12 +162,12 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives every member {@code counts[r]} elements from each member r. All members give the same counts. */
     public final void allGather(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long[] counts) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.ALL_GATHER)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.ALL_GATHER)
                     .typeOf(source)
                     .destinationBlocks(destination, destinationOffset, counts)
                     .sourceOfOwnBlock(source, sourceOffset);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -180,14 +180,14 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives member r the reduction of block r of all sources, in which each block has {@code count} elements. */
     public final void reduceScatter(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count, ReduceOp op) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.REDUCE_SCATTER)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.REDUCE_SCATTER)
                     .typeOf(source)
                     .reduceOp(op)
                     .count(count)
                     .sourceBlocks(source, sourceOffset)
                     .destination(destination, destinationOffset);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -199,13 +199,13 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives member r the reduction of block r, of {@code counts[r]} elements. All members give the same counts. */
     public final void reduceScatter(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long[] counts, ReduceOp op) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.REDUCE_SCATTER)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.REDUCE_SCATTER)
                     .typeOf(source)
                     .reduceOp(op)
                     .sourceBlocks(source, sourceOffset, counts)
                     .destinationOfOwnBlock(destination, destinationOffset);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -220,13 +220,13 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
     /** Gives member r block r of every source, in which each block has {@code count} elements. */
     public final void allToAll(
             Buffer source, long sourceOffset, Buffer destination, long destinationOffset, long count) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.ALL_TO_ALL)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.ALL_TO_ALL)
                     .typeOf(source)
                     .count(count)
                     .sourceBlocks(source, sourceOffset)
                     .destinationBlocks(destination, destinationOffset);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -243,12 +243,12 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long[] sendCounts,
             long[] receiveCounts) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.ALL_TO_ALL)
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.ALL_TO_ALL)
                     .typeOf(source)
                     .sourceBlocks(source, sourceOffset, sendCounts)
                     .destinationBlocks(destination, destinationOffset, receiveCounts);
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -266,8 +266,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long count,
             int root) {
-        try (Permit turn = dispatcher.enter()) {
-            CallArguments arguments = turn.describe(Operation.GATHER)
+        try (Permit permit = dispatcher.enter()) {
+            CallArguments arguments = permit.describe(Operation.GATHER)
                     .typeOf(source)
                     .root(root)
                     .count(count)
@@ -275,7 +275,7 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             if (arguments.isRoot()) {
                 arguments.destinationBlocks(destination, destinationOffset);
             }
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
@@ -293,8 +293,8 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             long destinationOffset,
             long count,
             int root) {
-        try (Permit turn = dispatcher.enter()) {
-            CallArguments arguments = turn.describe(Operation.SCATTER)
+        try (Permit permit = dispatcher.enter()) {
+            CallArguments arguments = permit.describe(Operation.SCATTER)
                     .typeOf(destination)
                     .root(root)
                     .count(count)
@@ -302,15 +302,15 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
             if (arguments.isRoot()) {
                 arguments.sourceBlocks(source, sourceOffset);
             }
-            turn.submit(stream);
+            permit.submit(stream);
         }
     }
 
     /** Completes on no member before all have made the call. */
     public final void barrier() {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.BARRIER);
-            turn.submit(stream);
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.BARRIER);
+            permit.submit(stream);
         }
     }
 
@@ -321,9 +321,9 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
 
     /** Sends {@code count} elements. */
     public final void send(Buffer source, long offset, long count, int peer) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.EXCHANGE).send(source, offset, count, peer);
-            turn.submit(stream);
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.EXCHANGE).send(source, offset, count, peer);
+            permit.submit(stream);
         }
     }
 
@@ -334,9 +334,9 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
 
     /** Receives {@code count} elements. */
     public final void receive(Buffer destination, long offset, long count, int peer) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.EXCHANGE).receive(destination, offset, count, peer);
-            turn.submit(stream);
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.EXCHANGE).receive(destination, offset, count, peer);
+            permit.submit(stream);
         }
     }
 
@@ -345,9 +345,9 @@ public abstract sealed class Operations permits Communicator, StreamCommunicator
      * may be changed as soon as this returns.
      */
     public final void exchange(Batch batch) {
-        try (Permit turn = dispatcher.enter()) {
-            turn.describe(Operation.EXCHANGE).batch(batch);
-            turn.submit(stream);
+        try (Permit permit = dispatcher.enter()) {
+            permit.describe(Operation.EXCHANGE).batch(batch);
+            permit.submit(stream);
         }
     }
 

@@ -26,7 +26,7 @@ public final class Calls {
     @JCStressTest
     @JCStressMeta(Calls.class)
     @State
-    public static class Enclosed {
+    public static class BehindFlag {
         @Actor
         public void first(ZZ_Result result) {
             result.r1 = call(PAIR.get(0));
@@ -38,7 +38,7 @@ public final class Calls {
         }
 
         private static boolean call(Member member) {
-            return member.allReduce(120);
+            return member.allReduce(112);
         }
     }
 
@@ -66,7 +66,7 @@ public final class Calls {
     @JCStressTest
     @JCStressMeta(Calls.class)
     @State
-    public static class Lent {
+    public static class Mapped {
         @Actor
         public void first(ZZ_Result result) {
             result.r1 = call(PAIR.get(0));
@@ -82,7 +82,7 @@ public final class Calls {
         }
     }
 
-    /** Sends, staged and lent, between collectives whose stages they borrow. */
+    /** Sends, staged and mapped, between collectives whose stages they borrow. */
     @JCStressTest
     @JCStressMeta(Calls.class)
     @State

@@ -40,13 +40,13 @@ class JcstressTest {
     @Test
     @Timeout(value = 1, unit = TimeUnit.DAYS) // The property may ask for any length, and jcstress ends stuck tests.
     void noForbiddenOutcomeIsSeen() throws Exception {
-        Run run = jcstress("Calls|Abandonment.(Collective|Receive)", System.getProperty("muster.jcstress", BRIEF));
+        Run run = jcstress("Calls|AbandonedCall.(Collective|Receive)", System.getProperty("muster.jcstress", BRIEF));
 
         assertThat(run.status()).as(run.output()).isZero();
         assertThat(run.output())
-                .contains("[OK] dev.muster.stress.Calls.Enclosed", "[OK] dev.muster.stress.Calls.Staged")
-                .contains("[OK] dev.muster.stress.Calls.Lent", "[OK] dev.muster.stress.Calls.Exchanged")
-                .contains("Abandonment.Collective", "Abandonment.Receive", "0 failed, 0 soft errs, 0 hard errs")
+                .contains("[OK] dev.muster.stress.Calls.BehindFlag", "[OK] dev.muster.stress.Calls.Staged")
+                .contains("[OK] dev.muster.stress.Calls.Mapped", "[OK] dev.muster.stress.Calls.Exchanged")
+                .contains("AbandonedCall.Collective", "AbandonedCall.Receive", "0 failed, 0 soft errs, 0 hard errs")
                 .doesNotContain("[SKIPPED]");
     }
 

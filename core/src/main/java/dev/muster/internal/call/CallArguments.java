@@ -64,7 +64,7 @@ public final class CallArguments {
         return kind == MemoryKind.HOST ? Buffer.wrap(MemorySegment.NULL, type) : Buffer.wrap(kind, 0, type, 0);
     }
 
-    /** Starts over, with no buffers. */
+    /** Starts the arguments of another call, with no buffers. */
     void reset(Operation operation) {
         if (this.operation == Operation.EXCHANGE) {
             transfers.clear();

@@ -24,23 +24,23 @@ final class CallComparison {
 
     private final List<Integer> members;
     private final int self;
-    private final Collective carrier;
-    private final CallDescriptions notes = new CallDescriptions();
+    private final Collective transport;
+    private final CallDescriptions descriptions = new CallDescriptions();
     private final Batch batch = new Batch();
 
-    CallComparison(GroupInfo group, Collective carrier) {
+    CallComparison(GroupInfo group, Collective transport) {
         members = group.members();
         self = group.rank();
-        this.carrier = carrier;
+        this.transport = transport;
     }
 
     /**
-     * Compares a collective call with those of all peers. Every member has the same notes, and comes to one verdict.
+     * Compares a collective call with those of all peers. Every member has the same descriptions, and so decides alike.
      */
     void compare(Call call) {
         String own = describe(call);
         boolean byPairs = call.isUneven() && call.operation() == Operation.ALL_TO_ALL;
-        SortedMap<Integer, Description> calls = trade(
+        SortedMap<Integer, Description> calls = exchangeDescriptions(
                 call, peer -> new Description(own, byPairs ? call.sourceBlocks().count(peer) : 0));
         checkSame(calls);
         if (byPairs) {
@@ -51,7 +51,7 @@ final class CallComparison {
     /** Only its receiver sees that a block has the wrong size, so a second round tells the others. */
     private void comparePairs(Call call, SortedMap<Integer, Description> sent) {
         Call.Blocks expected = call.destinationBlocks();
-        Description complaint = sent.entrySet().stream()
+        Description wrongCount = sent.entrySet().stream()
                 .filter(block -> block.getValue().number() != expected.count(block.getKey()))
                 .map(block -> new Description(
                         "in all-to-all, %s sends %s %s to %s, which expects %s"
@@ -64,34 +64,35 @@ final class CallComparison {
                         block.getKey()))
                 .findFirst()
                 .orElse(new Description("", 0));
-        trade(call, _ -> complaint).forEach((receiver, note) -> {
-            if (!note.text().isEmpty()) {
-                throw mismatch(List.of((int) note.number(), receiver), note.text());
+        exchangeDescriptions(call, _ -> wrongCount).forEach((receiver, description) -> {
+            if (!description.text().isEmpty()) {
+                throw mismatch(List.of((int) description.number(), receiver), description.text());
             }
         });
     }
 
-    /** Sends each peer a note and returns theirs, and the one that this member would send itself. */
-    private SortedMap<Integer, Description> trade(Call call, IntFunction<Description> noteFor) {
+    /** Sends each peer a description and returns theirs, with the one that this member would send itself. */
+    private SortedMap<Integer, Description> exchangeDescriptions(Call call, IntFunction<Description> descriptionFor) {
         batch.clear();
-        notes.reset(2 * members.size());
+        descriptions.reset(2 * members.size());
         Map<Integer, Integer> slots = new LinkedHashMap<>();
         for (int peer = 0; peer < members.size(); peer++) {
             if (peer != self) {
-                notes.send(noteFor.apply(peer), peer, batch);
-                slots.put(peer, notes.receive(peer, batch));
+                descriptions.send(descriptionFor.apply(peer), peer, batch);
+                slots.put(peer, descriptions.receive(peer, batch));
             }
         }
-        // A peer that only sends takes no note, so the batch would not end.
+        // A peer that only sends takes no description, so the batch would not end.
         run(
                 call,
-                () -> slots.forEach((peer, slot) -> notes.read(slot)
-                        .filter(note -> note.text().startsWith(SEND))
-                        .ifPresent(note -> {
-                            throw differs(peer, note.text(), describe(call));
+                () -> slots.forEach((peer, slot) -> descriptions
+                        .read(slot)
+                        .filter(description -> description.text().startsWith(SEND))
+                        .ifPresent(description -> {
+                            throw differs(peer, description.text(), describe(call));
                         })));
-        SortedMap<Integer, Description> traded = new TreeMap<>(Map.of(self, noteFor.apply(self)));
-        slots.forEach((peer, slot) -> traded.put(peer, notes.read(slot).orElseThrow()));
+        SortedMap<Integer, Description> traded = new TreeMap<>(Map.of(self, descriptionFor.apply(self)));
+        slots.forEach((peer, slot) -> traded.put(peer, descriptions.read(slot).orElseThrow()));
         return traded;
     }
 
@@ -103,27 +104,28 @@ final class CallComparison {
     }
 
     /**
-     * Compares each receive with the send that it meets. The notes mirror the transfers one for one, so they wait for
-     * each other only where the transfers do.
+     * Compares each receive with the send that it meets. The descriptions mirror the transfers one for one, so they
+     * wait for each other only where the transfers do.
      *
-     * @param withData whether the carrier moves the data too, each transfer behind its note
+     * @param withData whether the transport moves the data too, each transfer behind its description
      */
     void compare(Call call, Batch transfers, boolean withData) {
         batch.clear();
-        notes.reset(transfers.size());
+        descriptions.reset(transfers.size());
         List<Runnable> checks = new ArrayList<>();
         for (int i = 0; i < transfers.size(); i++) {
             Transfer transfer = transfers.get(i);
             int peer = transfer.peer();
             String data = transfer.count() + " " + transfer.buffer().type() + ")";
             if (transfer.isSend()) {
-                notes.send(new Description(SEND + data, 0), peer, batch);
+                descriptions.send(new Description(SEND + data, 0), peer, batch);
             } else {
-                int slot = notes.receive(peer, batch);
-                checks.add(() -> notes.read(slot)
-                        .filter(note -> !note.text().equals(SEND + data))
-                        .ifPresent(note -> {
-                            throw differs(peer, note.text(), "receive(" + data);
+                int slot = descriptions.receive(peer, batch);
+                checks.add(() -> descriptions
+                        .read(slot)
+                        .filter(description -> !description.text().equals(SEND + data))
+                        .ifPresent(description -> {
+                            throw differs(peer, description.text(), "receive(" + data);
                         }));
             }
             if (withData) {
@@ -138,7 +140,7 @@ final class CallComparison {
         CallRecord record = (CallRecord) call;
         record.setWatch(checkArrivals);
         try {
-            carrier.exchange(call, batch);
+            transport.exchange(call, batch);
         } catch (RuntimeException e) {
             checkArrivals.run();
             throw e;
@@ -164,9 +166,9 @@ final class CallComparison {
         return mismatch(List.of(peer, self), called(peer, theirs) + ", but " + called(self, own));
     }
 
-    private CommunicationException mismatch(List<Integer> culprits, String message) {
+    private CommunicationException mismatch(List<Integer> blamed, String message) {
         return new CommunicationException(
-                Reason.MISMATCH, culprits.stream().map(members::get).toList(), message);
+                Reason.MISMATCH, blamed.stream().map(members::get).toList(), message);
     }
 
     private String called(int member, String call) {

@@ -13,15 +13,15 @@ import java.util.Optional;
 import java.util.zip.CRC32;
 
 /**
- * The memory in which the checking mode sends and receives descriptions of calls. All notes have one size, so they
- * match each other whatever the calls do. A checksum tells a note that has arrived from one that is still on its way.
+ * The memory in which the checking mode sends and receives descriptions of calls. All have one size, so they match each
+ * other whatever the calls do. A checksum tells one that has arrived from one that is still on its way.
  *
  * <pre>
  * 0  checksum of the rest | 8  number | 16  length of the text | 17  text
  * </pre>
  */
 final class CallDescriptions {
-    private static final int NOTE_BYTES = 192;
+    private static final int SLOT_BYTES = 192;
     private static final int NUMBER = 8;
     private static final int LENGTH = 16;
     private static final int TEXT = 17;
@@ -38,9 +38,9 @@ final class CallDescriptions {
         return text.length() <= ABRIDGED_LENGTH ? text : text.substring(0, ABRIDGED_LENGTH) + "...";
     }
 
-    /** Forgets all notes, and makes room for as many new ones. */
-    void reset(int notes) {
-        long bytes = (long) notes * NOTE_BYTES;
+    /** Forgets all descriptions, and makes room for as many new ones. */
+    void reset(int descriptions) {
+        long bytes = (long) descriptions * SLOT_BYTES;
         if (memory.count() < bytes) {
             memory = Buffer.wrap(Arena.ofAuto().allocate(bytes), DataType.UINT8);
         }
@@ -48,23 +48,25 @@ final class CallDescriptions {
         used = 0;
     }
 
-    /** Adds the sending of a note to a batch. Notes are numbered from 0 in the order added. */
-    void send(Description note, int peer, Batch batch) {
-        byte[] text = note.text().getBytes(UTF_8);
-        ByteBuffer bytes = ByteBuffer.allocate(NOTE_BYTES);
-        bytes.putLong(NUMBER, note.number()).put(LENGTH, (byte) text.length).put(TEXT, text);
+    /** Adds the sending of a description to a batch. They are numbered from 0 in the order added. */
+    void send(Description description, int peer, Batch batch) {
+        byte[] text = description.text().getBytes(UTF_8);
+        ByteBuffer bytes = ByteBuffer.allocate(SLOT_BYTES);
+        bytes.putLong(NUMBER, description.number())
+                .put(LENGTH, (byte) text.length)
+                .put(TEXT, text);
         bytes.putLong(0, checksum(bytes));
         slot(used).copyFrom(MemorySegment.ofBuffer(bytes));
-        batch.send(memory, (long) used++ * NOTE_BYTES, NOTE_BYTES, peer);
+        batch.send(memory, (long) used++ * SLOT_BYTES, SLOT_BYTES, peer);
     }
 
-    /** Adds the receiving of a note to a batch, and returns the note's number. */
+    /** Adds the receiving of a description to a batch, and returns its number. */
     int receive(int peer, Batch batch) {
-        batch.receive(memory, (long) used * NOTE_BYTES, NOTE_BYTES, peer);
+        batch.receive(memory, (long) used * SLOT_BYTES, SLOT_BYTES, peer);
         return used++;
     }
 
-    /** Returns a note if all of it has arrived. */
+    /** Returns a description if all of it has arrived. */
     Optional<Description> read(int index) {
         ByteBuffer bytes = ByteBuffer.wrap(slot(index).toArray(JAVA_BYTE));
         if (bytes.getLong(0) != checksum(bytes)) {
@@ -75,13 +77,13 @@ final class CallDescriptions {
     }
 
     private MemorySegment slot(int index) {
-        return memory.segment().asSlice((long) index * NOTE_BYTES, NOTE_BYTES);
+        return memory.segment().asSlice((long) index * SLOT_BYTES, SLOT_BYTES);
     }
 
-    /** Never zero, which is what a slot holds before its note comes. */
-    private static long checksum(ByteBuffer note) {
+    /** Never zero, which is what a slot holds before its description comes. */
+    private static long checksum(ByteBuffer description) {
         CRC32 crc = new CRC32();
-        crc.update(note.slice(NUMBER, NOTE_BYTES - NUMBER));
+        crc.update(description.slice(NUMBER, SLOT_BYTES - NUMBER));
         return ~crc.getValue();
     }
 }

@@ -14,7 +14,9 @@ import dev.muster.memory.ReduceOp;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** A call from the moment its arguments are checked until it has run. Records are used again, so calls are free. */
+/**
+ * A call from the moment its arguments are checked until it has run. Records are used again, so calls allocate nothing.
+ */
 final class CallRecord implements CoreCall {
     private final Endpoint endpoint;
     private final CallArguments arguments;

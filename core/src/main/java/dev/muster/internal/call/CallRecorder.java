@@ -5,7 +5,7 @@ import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The way to the JDK's flight recorder. Until somebody starts that, a call pays for reading one flag, and no event
+ * The link to the JDK's flight recorder. Until somebody starts that, a call pays for reading one flag, and no event
  * class is loaded; without the module {@code jdk.jfr} it pays nothing.
  */
 final class CallRecorder {

@@ -13,14 +13,14 @@ import org.jspecify.annotations.Nullable;
  * are known to make the same. Sends and receives are compared as they run, because a batch that first waited for all of
  * its peers could deadlock where the program does not.
  *
- * <p>A backend for host memory carries the comparison itself. One for device memory only enqueues, so it gets an escort
- * on host memory: that neither waits for the engine's stream nor ends up in a graph.
+ * <p>A backend for host memory carries the comparison itself. One for device memory only enqueues, so it gets a side
+ * channel on host memory: that neither waits for the engine's stream nor ends up in a graph.
  */
 public final class CheckedCollective extends ForwardingCollective {
     private final @Nullable Collective sideChannel;
     private final CallComparison comparison;
 
-    /** Wraps a backend, and takes over its escort if it needs one. */
+    /** Wraps a backend, and takes over its side channel if it needs one. */
     public CheckedCollective(GroupInfo group, Collective backend, @Nullable Collective sideChannel) {
         super(backend);
         this.sideChannel = sideChannel;

@@ -13,14 +13,14 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Device backends only enqueue, so a plain call is an enqueued one on a private stream, followed by a wait. An event
- * after each call orders the next one behind it when the stream changes, or the thread: CUDA has a default stream that
- * is another one on each thread.
+ * The sequencer for device memory. Device backends only enqueue, so a plain call is an enqueued one on a private
+ * stream, followed by a wait. An event after each call orders the next one behind it when the stream changes, or the
+ * thread: CUDA has a default stream that is another one on each thread.
  */
 final class DeviceSequencer implements Sequencer {
     private static final long YIELD_NANOS = 1_000_000;
     private static final long PARK_NANOS = 200_000;
-    private static final long SETTLE_NANOS = 2_000_000_000;
+    private static final long ABORT_NANOS = 2_000_000_000;
 
     private final Endpoint endpoint;
     private final CallRecord record;
@@ -56,7 +56,7 @@ final class DeviceSequencer implements Sequencer {
         } catch (MusterException e) {
             CommunicationException failure = typed(e);
             call.endSpan(failure);
-            settle();
+            awaitFailedWork();
             throw failure;
         }
         endpoint.trace(call);
@@ -66,9 +66,9 @@ final class DeviceSequencer implements Sequencer {
      * The rest of a failed call is still on the private stream, where the program cannot wait for it, and would write
      * to buffers that the program has taken back. The backend has been aborted, so that rest does not take long.
      */
-    private void settle() {
+    private void awaitFailedWork() {
         if (own != null) {
-            awaitEnd(own::isIdle, SETTLE_NANOS);
+            awaitEnd(own::isIdle, ABORT_NANOS);
         }
     }
 
@@ -190,10 +190,10 @@ final class DeviceSequencer implements Sequencer {
 
     /** Aborted calls may still be enqueued, and use memory that the backend gives up when it closes. */
     @Override
-    public boolean stop(Duration patience) {
+    public boolean stop(Duration timeout) {
         try (DeviceStream _ = own;
                 DeviceEvent event = lastEvent) {
-            return event == null || awaitEnd(event::isComplete, patience.toNanos());
+            return event == null || awaitEnd(event::isComplete, timeout.toNanos());
         }
     }
 }

@@ -13,22 +13,22 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The way into a communicator. It admits one thread at a time, which describes a call and submits it:
+ * The entry to a communicator's backend. It admits one thread at a time, which describes a call and submits it:
  *
  * {@snippet :
- * try (Dispatcher.Turn turn = dispatcher.enter()) {
- *     turn.describe(Operation.BARRIER);
- *     turn.submit(stream);
+ * try (Dispatcher.Permit permit = dispatcher.enter()) {
+ *     permit.describe(Operation.BARRIER);
+ *     permit.submit(stream);
  * }
  * }
  */
 public final class Dispatcher {
     /** How long {@code close} waits for a backend to obey an abort before it leaves the backend unclosed. */
-    private static final Duration ABORT_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration ABORT_TIMEOUT = Duration.ofSeconds(5);
 
     private final Endpoint endpoint;
     private final Sequencer sequencer;
-    private final Permit turn = new Permit();
+    private final Permit permit = new Permit();
     private final AtomicReference<@Nullable Thread> user = new AtomicReference<>();
     private final AtomicBoolean closed = new AtomicBoolean();
     private long sequence;
@@ -61,14 +61,14 @@ public final class Dispatcher {
         return endpoint.group();
     }
 
-    /** Admits the calling thread until it closes the turn. */
+    /** Admits the calling thread until it closes the permit. */
     public Permit enter() {
         Thread other = user.compareAndExchange(null, Thread.currentThread());
         if (other == null && !closed.get()) {
-            return turn;
+            return permit;
         }
         if (other == null) {
-            turn.close();
+            permit.close();
         }
         checkOpen();
         throw new ConcurrentUseException(
@@ -107,12 +107,12 @@ public final class Dispatcher {
         boolean alone = user.compareAndSet(null, Thread.currentThread());
         if (!alone) {
             abort("closed the group during a call");
-            alone = awaitTurn();
+            alone = awaitPermit();
         }
         if (alone) {
             drain();
         }
-        if (alone && sequencer.stop(ABORT_PATIENCE)) {
+        if (alone && sequencer.stop(ABORT_TIMEOUT)) {
             endpoint.close();
         } else {
             System.getLogger("dev.muster")
@@ -120,10 +120,10 @@ public final class Dispatcher {
         }
     }
 
-    private boolean awaitTurn() {
+    private boolean awaitPermit() {
         long start = System.nanoTime();
         while (!user.compareAndSet(null, Thread.currentThread())) {
-            if (System.nanoTime() - start > ABORT_PATIENCE.toNanos()) {
+            if (System.nanoTime() - start > ABORT_TIMEOUT.toNanos()) {
                 return false;
             }
             LockSupport.parkNanos(100_000);

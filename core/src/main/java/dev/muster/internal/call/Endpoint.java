@@ -24,7 +24,7 @@ final class Endpoint {
     private final ByteOrderCheck byteOrder = new ByteOrderCheck();
 
     /** Made in advance, for a failure that leaves no heap or stack to describe it with. */
-    private final CommunicationException exhaustion;
+    private final CommunicationException outOfMemory;
 
     /** Keeps {@code abort}, {@code check} and {@code close}, which any thread may ask for, apart in the backend. */
     private final Object lifecycle = new Object();
@@ -48,7 +48,7 @@ final class Endpoint {
         algorithms = formed.algorithms();
         log = formed.log();
         this.tracer = tracer;
-        exhaustion = ownFault(Reason.BACKEND, "ran out of heap or stack during a call");
+        outOfMemory = ownFault(Reason.BACKEND, "ran out of heap or stack during a call");
     }
 
     GroupInfo group() {
@@ -199,8 +199,8 @@ final class Endpoint {
         }
     }
 
-    private String describeCallsOf(List<Integer> culprits) {
-        return culprits.stream()
+    private String describeCallsOf(List<Integer> blamed) {
+        return blamed.stream()
                 .filter(rank -> rank != group.worldRank() && group.members().contains(rank))
                 .limit(MOST_PEERS_SHOWN)
                 .map(rank -> CallLog.line(rank, callsOf(group.members().indexOf(rank))))
@@ -225,7 +225,7 @@ final class Endpoint {
             return new CommunicationException(
                     Reason.BACKEND, List.of(group.worldRank()), self() + "failed: " + cause, cause);
         } catch (VirtualMachineError | LinkageError e) {
-            return exhaustion;
+            return outOfMemory;
         }
     }
 

@@ -12,15 +12,15 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Host backends block, so an enqueued call is a task that makes the same blocking call on its stream's thread. Each
- * task has a ticket, and runs when all with lower tickets have finished.
+ * The sequencer for host memory. Host backends block, so an enqueued call is a task that makes the same blocking call
+ * on its stream's thread. Each task has a ticket, and runs when all with lower tickets have finished.
  */
 final class HostSequencer implements Sequencer {
     /** How soon a waiter notices an abort; a finished call wakes it at once. */
     private static final long POLL_MILLIS = 20;
 
     /** How long a call that is running gets to obey an abort before the failure is thrown all the same. */
-    private static final Duration SETTLE_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration ABORT_TIMEOUT = Duration.ofSeconds(5);
 
     /** Never started: it stands for any thread but the caller when asking whether a segment is confined. */
     private static final Thread ANOTHER_THREAD = new Thread(() -> {}, "muster-unstarted");
@@ -85,7 +85,7 @@ final class HostSequencer implements Sequencer {
             awaitFinished(issued, next.call);
         } catch (CommunicationException e) {
             // A stream may still be inside the backend, writing to buffers that the program is about to take back.
-            var _ = stop(SETTLE_PATIENCE);
+            var _ = stop(ABORT_TIMEOUT);
             throw e;
         }
     }
@@ -116,11 +116,11 @@ final class HostSequencer implements Sequencer {
     }
 
     @Override
-    public boolean stop(Duration patience) {
+    public boolean stop(Duration timeout) {
         long start = System.nanoTime();
         boolean interrupted = false;
         synchronized (lock) {
-            while (running && System.nanoTime() - start < TimeUnit.NANOSECONDS.convert(patience)) {
+            while (running && System.nanoTime() - start < TimeUnit.NANOSECONDS.convert(timeout)) {
                 pause();
                 interrupted |= Thread.interrupted();
             }
@@ -164,12 +164,12 @@ final class HostSequencer implements Sequencer {
                 endpoint.abort(e);
                 throw e;
             } finally {
-                letGo(hadTurn);
+                release(hadTurn);
             }
         }
 
         /** Freeing a buffer can throw, and a turn that never ended would hold up all later calls without a deadline. */
-        private void letGo(boolean hadTurn) {
+        private void release(boolean hadTurn) {
             try {
                 call.arguments().forEachBuffer(Buffer::release);
             } finally {

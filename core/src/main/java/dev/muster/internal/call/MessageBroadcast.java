@@ -12,17 +12,17 @@ import java.nio.ByteBuffer;
 import java.util.Optional;
 
 /**
- * Broadcasts bytes whose length only the root knows. An envelope of fixed size carries the length and the first bytes,
- * so a short message takes one broadcast and a longer one two.
+ * Broadcasts bytes whose length only the root knows. A header of fixed size carries the length and the first bytes, so
+ * a short message takes one broadcast and a longer one two.
  */
 public final class MessageBroadcast {
-    private static final int ENVELOPE_BYTES = 252;
-    private static final int ENCLOSED_BYTES = ENVELOPE_BYTES - Integer.BYTES;
+    private static final int HEADER_BYTES = 252;
+    private static final int INLINE_BYTES = HEADER_BYTES - Integer.BYTES;
 
     private final Dispatcher dispatcher;
     private final ArgumentChecks checks;
-    private final ByteBuffer envelope = ByteBuffer.allocate(ENVELOPE_BYTES);
-    private final Buffer envelopeBuffer = Buffer.wrap(envelope, DataType.UINT8);
+    private final ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES);
+    private final Buffer headerBuffer = Buffer.wrap(header, DataType.UINT8);
 
     public MessageBroadcast(Dispatcher dispatcher) {
         this.dispatcher = dispatcher;
@@ -32,11 +32,11 @@ public final class MessageBroadcast {
     public void send(byte[] message) {
         checkOnHost();
         int root = dispatcher.group().rank();
-        try (Permit turn = dispatcher.enter()) {
-            envelope.putInt(0, message.length).put(Integer.BYTES, message, 0, enclosed(message));
-            broadcast(turn, envelopeBuffer, 0, root, message.length);
+        try (Permit permit = dispatcher.enter()) {
+            header.putInt(0, message.length).put(Integer.BYTES, message, 0, inlineBytes(message));
+            broadcast(permit, headerBuffer, 0, root, message.length);
             try {
-                broadcastRest(turn, message, root);
+                broadcastRest(permit, message, root);
             } catch (RuntimeException | Error e) {
                 dispatcher.fail(e);
                 throw e;
@@ -51,9 +51,9 @@ public final class MessageBroadcast {
         if (root == group.rank()) {
             throw new IllegalArgumentException("rank " + root + " is the root, which calls broadcastMessage");
         }
-        try (Permit turn = dispatcher.enter()) {
+        try (Permit permit = dispatcher.enter()) {
             try {
-                broadcast(turn, envelopeBuffer, 0, root, 0);
+                broadcast(permit, headerBuffer, 0, root, 0);
             } catch (CommunicationException e) {
                 if (e.reason() == Reason.PEER_CLOSED
                         && e.ranks().contains(group.members().get(root))) {
@@ -64,16 +64,16 @@ public final class MessageBroadcast {
                 dispatcher.fail(e);
                 throw e;
             }
-            return Optional.of(receiveRest(turn, root));
+            return Optional.of(receiveRest(permit, root));
         }
     }
 
     /** The root is waiting without a deadline, so it has to hear of anything that goes wrong, such as too little heap. */
-    private byte[] receiveRest(Permit turn, int root) {
+    private byte[] receiveRest(Permit permit, int root) {
         try {
-            byte[] message = new byte[envelope.getInt(0)];
-            envelope.get(Integer.BYTES, message, 0, enclosed(message));
-            broadcastRest(turn, message, root);
+            byte[] message = new byte[header.getInt(0)];
+            header.get(Integer.BYTES, message, 0, inlineBytes(message));
+            broadcastRest(permit, message, root);
             return message;
         } catch (RuntimeException | Error e) {
             dispatcher.fail(e);
@@ -81,23 +81,23 @@ public final class MessageBroadcast {
         }
     }
 
-    private static int enclosed(byte[] message) {
-        return Math.min(message.length, ENCLOSED_BYTES);
+    private static int inlineBytes(byte[] message) {
+        return Math.min(message.length, INLINE_BYTES);
     }
 
-    private static void broadcastRest(Permit turn, byte[] message, int root) {
-        if (message.length > ENCLOSED_BYTES) {
+    private static void broadcastRest(Permit permit, byte[] message, int root) {
+        if (message.length > INLINE_BYTES) {
             broadcast(
-                    turn,
+                    permit,
                     Buffer.wrap(MemorySegment.ofArray(message), DataType.UINT8),
-                    ENCLOSED_BYTES,
+                    INLINE_BYTES,
                     root,
                     message.length);
         }
     }
 
-    private static void broadcast(Permit turn, Buffer buffer, long offset, int root, int messageBytes) {
-        CallArguments arguments = turn.describe(Operation.BROADCAST)
+    private static void broadcast(Permit permit, Buffer buffer, long offset, int root, int messageBytes) {
+        CallArguments arguments = permit.describe(Operation.BROADCAST)
                 .typeOf(buffer)
                 .root(root)
                 .message(messageBytes)
@@ -106,7 +106,7 @@ public final class MessageBroadcast {
         if (arguments.isRoot()) {
             arguments.source(buffer, offset);
         }
-        turn.submitWithoutDeadline();
+        permit.submitWithoutDeadline();
     }
 
     private void checkOnHost() {

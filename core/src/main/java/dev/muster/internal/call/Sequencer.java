@@ -18,5 +18,5 @@ sealed interface Sequencer permits HostSequencer, DeviceSequencer {
     void synchronize();
 
     /** Waits until no other thread is inside the backend, and returns whether that came about in time. */
-    boolean stop(Duration patience);
+    boolean stop(Duration timeout);
 }

@@ -34,8 +34,8 @@ final class FailedJoin {
     }
 
     /** Throws once there is no more point in waiting for rank 0 to try again. */
-    void check(RendezvousWait patience, String activity) {
-        if (patience.isOver() || (ownJob && retry.isOver())) {
+    void check(RendezvousWait wait, String activity) {
+        if (wait.isOver() || (ownJob && retry.isOver())) {
             throw new CommunicationException(
                     missed ? cause.reason() : Reason.TIMEOUT,
                     missed ? cause.ranks() : List.of(0),

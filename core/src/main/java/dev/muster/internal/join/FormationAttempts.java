@@ -25,12 +25,12 @@ public final class FormationAttempts {
         return count++;
     }
 
-    /** Notes a meeting whose keys the next success removes, unless it is that success and removes its own. */
+    /** Notes an exchange whose keys the next success removes, unless it is that success and removes its own. */
     void add(StoreExchange exchange) {
         exchanges.add(exchange);
     }
 
-    /** Removes the keys of the meetings before one that all members have reached, and returns whether all are gone. */
+    /** Removes the keys of the exchanges before one that all members have reached, and returns whether all are gone. */
     boolean removeKeysBefore(StoreExchange current) {
         boolean gone = !keysStay;
         for (StoreExchange exchange : exchanges.subList(0, exchanges.indexOf(current))) {

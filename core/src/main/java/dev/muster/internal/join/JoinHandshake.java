@@ -42,15 +42,15 @@ final class JoinHandshake {
     private final String world;
     private final String activity;
     private final String nonce = UUID.randomUUID().toString();
-    private final RendezvousWait patience;
+    private final RendezvousWait wait;
     private int lastChecked;
 
     /** Prepares a join whose time has been running since before the store was opened. */
-    JoinHandshake(Rendezvous store, String worldName, RankIdentity self, String plan, RendezvousWait patience) {
-        this.store = store.within(patience.timeLeft());
+    JoinHandshake(Rendezvous store, String worldName, RankIdentity self, String plan, RendezvousWait wait) {
+        this.store = store.within(wait.timeLeft());
         this.self = self;
         this.plan = plan;
-        this.patience = patience;
+        this.wait = wait;
         world = StoreEncoding.keyFor(worldName);
         activity = "join world '" + worldName + "'";
     }
@@ -93,7 +93,7 @@ final class JoinHandshake {
     private List<String> gather(JoinEpoch epoch) {
         List<String> joined = new ArrayList<>(List.of(JOINED, nonce));
         for (int rank = 1; rank < self.worldSize(); ) {
-            Optional<List<String>> claim = read(epoch.claim(rank), patience.slice());
+            Optional<List<String>> claim = read(epoch.claim(rank), wait.slice());
             if (claim.isPresent()) {
                 checkAgrees(rank++, claim.get());
                 joined.add(claim.get().getFirst());
@@ -103,7 +103,7 @@ final class JoinHandshake {
             if (failure.isPresent()) {
                 return failure.get();
             }
-            if (patience.isLong()) {
+            if (wait.isLong()) {
                 checkNoneDied(epoch);
             }
             checkPatience(epoch);
@@ -158,15 +158,15 @@ final class JoinHandshake {
         while (true) {
             // The leader is read before the verdict: if it has moved on, the verdict that it left behind is seen.
             JoinEpoch latest =
-                    leader(epoch == null ? patience.slice() : Duration.ZERO).orElse(null);
+                    leader(epoch == null ? wait.slice() : Duration.ZERO).orElse(null);
             boolean moved = !Objects.equals(latest, epoch);
             if (epoch != null && claimed) {
-                Optional<List<String>> verdict = read(epoch.verdict(), moved ? Duration.ZERO : patience.slice());
+                Optional<List<String>> verdict = read(epoch.verdict(), moved ? Duration.ZERO : wait.slice());
                 if (verdict.isPresent()) {
                     return accept(epoch, verdict.get());
                 }
             } else if (epoch != null && !moved) {
-                LockSupport.parkNanos(patience.slice().toNanos());
+                LockSupport.parkNanos(wait.slice().toNanos());
             }
             if (moved) {
                 epoch = latest;
@@ -176,11 +176,11 @@ final class JoinHandshake {
                 watchingLeader = epoch != null && verdict.isEmpty();
                 claimed = epoch != null && verdict.isEmpty() && claim(epoch);
             }
-            if (epoch != null && watchingLeader && patience.isLong() && hasLostLeader(epoch)) {
+            if (epoch != null && watchingLeader && wait.isLong() && hasLostLeader(epoch)) {
                 watchingLeader = false;
                 warnOfLostLeader();
             }
-            failed.ifPresent(earlier -> earlier.check(patience, activity));
+            failed.ifPresent(earlier -> earlier.check(wait, activity));
             try {
                 checkPatience(claimed ? epoch : null);
             } catch (CommunicationException e) {
@@ -202,7 +202,7 @@ final class JoinHandshake {
                 .log(
                         Level.WARNING,
                         "Rank 0 died while it waited to " + activity + ", in this run or an earlier one; rank "
-                                + self.rank() + " waits " + patience.timeLeft().toSeconds()
+                                + self.rank() + " waits " + wait.timeLeft().toSeconds()
                                 + " s more for a new rank 0");
     }
 
@@ -239,7 +239,7 @@ final class JoinHandshake {
     /** Throws once the wait is over, naming the ranks that have no claim in an epoch that lives, or else rank 0. */
     private void checkPatience(@Nullable JoinEpoch epoch) {
         RendezvousWait.checkInterrupt(self.rank(), activity);
-        if (patience.isOver()) {
+        if (wait.isOver()) {
             List<Integer> missing = epoch == null || hasLostLeader(epoch)
                     ? List.of()
                     : IntStream.range(1, self.worldSize())
@@ -247,7 +247,7 @@ final class JoinHandshake {
                                     read(epoch.claim(rank), Duration.ZERO).isEmpty())
                             .boxed()
                             .toList();
-            throw patience.timedOut(missing.isEmpty() ? List.of(0) : missing, activity);
+            throw wait.timedOut(missing.isEmpty() ? List.of(0) : missing, activity);
         }
     }
 

@@ -11,11 +11,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds members that ask for one group with its members in two orders, and so wait for each other in two meetings.
+ * Finds members that ask for one group with its members in two orders, and so wait for each other in two exchanges.
  *
  * <p>Two orders may also be two groups, which threads ask for at about the same time. So a member that has waited long
- * posts its order under a key that all orders share, and fails both meetings only when the member that it awaits has
- * posted another order, and neither has come to the other's meeting for a second more.
+ * posts its order under a key that all orders share, and fails both exchanges only when the member that it awaits has
+ * posted another order, and neither has come to the other's exchange for a second more.
  */
 final class MemberOrderCheck {
     private static final Duration GRACE = Duration.ofSeconds(1);
@@ -41,7 +41,7 @@ final class MemberOrderCheck {
         }
     }
 
-    /** Prepares the check of a meeting's first round; {@code group} is the name and the kind of memory. */
+    /** Prepares the check of an exchange's first round; {@code group} is the name and the kind of memory. */
     MemberOrderCheck(World world, StoreExchange exchange, List<Integer> members, String group, String activity) {
         this.world = world;
         this.exchange = exchange;
@@ -51,7 +51,7 @@ final class MemberOrderCheck {
         store = exchange.store();
     }
 
-    /** Returns whether this rank has already been told of a meeting's failure, in the rival one, and so passes it by. */
+    /** Returns whether this rank has already been told of an exchange's failure, in the rival one, and so passes it by. */
     static boolean isSettled(World world, StoreExchange exchange) {
         return world.rivalExchanges().remove(exchange.path())
                 && exchange.store()

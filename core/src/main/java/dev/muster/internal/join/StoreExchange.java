@@ -17,16 +17,16 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A place in the store where the members of a group trade values, round by round. The first member to fail leaves its
- * reason there, and that one reason is what all of them throw. A meeting that {@linkplain #conclude concludes} leaves no
- * key behind.
+ * An exchange of values among the members of a group, through the store, round by round. The first member to fail
+ * leaves its reason there, and that one reason is what all of them throw. An exchange that {@linkplain #conclude
+ * concludes} leaves no key behind.
  *
  * <pre>
  * PATH/ROUND-RANK      a member's value
  * PATH/ROUND-all       all values of the round, in a large group
  * PATH/done-RANK       the member has read all that it needs
- * PATH/outcome         written once: the first failure, or that the meeting has concluded
- * PATH/rival           the meeting of the members that list the group in another order; see {@link MemberOrderCheck}
+ * PATH/outcome         written once: the first failure, or that the exchange has concluded
+ * PATH/rival           the exchange of the members that list the group in another order; see {@link MemberOrderCheck}
  * COPY/outcome         a member's copy of a conclusion, under a path of its own, which that member removes
  * </pre>
  */
@@ -47,12 +47,12 @@ final class StoreExchange {
     private final String path;
     private final List<Integer> members;
     private final String activity;
-    private final RendezvousWait patience;
+    private final RendezvousWait wait;
     private final @Nullable StoreExchange earlier;
     private int round;
     private int turn;
 
-    /** Begins a meeting, which has the world's timeout for all its rounds and for the meetings that follow it. */
+    /** Begins an exchange, which has the world's timeout for all its rounds and for the exchanges that follow it. */
     StoreExchange(World world, String name, List<Integer> members, String activity) {
         this(world, name, members, activity, new RendezvousWait(world.timeout()), null);
     }
@@ -62,25 +62,25 @@ final class StoreExchange {
             String name,
             List<Integer> members,
             String activity,
-            RendezvousWait patience,
+            RendezvousWait wait,
             @Nullable StoreExchange earlier) {
         this.world = world;
         this.name = name;
         path = world.epoch().group(name);
         this.members = members;
         this.activity = activity;
-        this.patience = patience;
+        this.wait = wait;
         this.earlier = earlier;
-        store = world.store().within(patience.timeLeft());
+        store = world.store().within(wait.timeLeft());
         turn = members.indexOf(world.worldRank());
     }
 
     /**
-     * Returns a meeting that follows this one, and that a failure of this one ends too. A member that gives up leaves
-     * its values behind, so one that comes later gets through this meeting without noticing.
+     * Returns an exchange that follows this one, and that a failure of this one ends too. A member that gives up leaves
+     * its values behind, so one that comes later gets through this exchange without noticing.
      */
     StoreExchange followedBy(String next, List<Integer> members) {
-        return new StoreExchange(world, next, members, activity, patience, this);
+        return new StoreExchange(world, next, members, activity, wait, this);
     }
 
     String path() {
@@ -104,7 +104,7 @@ final class StoreExchange {
     }
 
     Duration timeLeft() {
-        return patience.timeLeft();
+        return wait.timeLeft();
     }
 
     /** Runs steps that all members take; if they fail on one member, they fail for the same reason on all. */
@@ -123,7 +123,7 @@ final class StoreExchange {
         }
     }
 
-    /** Offers a failure as the meeting's outcome, and returns the one that came first. */
+    /** Offers a failure as the exchange's outcome, and returns the one that came first. */
     private MusterException announce(MusterException own) {
         if (members.size() == 1) {
             return own;
@@ -179,7 +179,7 @@ final class StoreExchange {
     }
 
     /**
-     * Ends the meeting once all members have come this far. It returns on all of them or on none, even if one gives up
+     * Ends the exchange once all members have come this far. It returns on all of them or on none, even if one gives up
      * at that moment, because a single write decides.
      *
      * @param lastStep what the first member does when all have come and none has yet returned
@@ -221,7 +221,7 @@ final class StoreExchange {
         return outcome;
     }
 
-    /** Removes the keys of a meeting that all members have left for this one, and returns whether they are gone. */
+    /** Removes the keys of an exchange that all members have left for this one, and returns whether they are gone. */
     boolean removeKeysOf(StoreExchange over) {
         return store.remove(over.path, over.keys());
     }
@@ -271,12 +271,12 @@ final class StoreExchange {
     /** Waits for a key that {@code writer} writes, in the round whose values lie under {@code prefix}. */
     private byte[] await(String key, int writer, String prefix, IntConsumer onLongWait) {
         while (true) {
-            Optional<byte[]> value = store.get(key, patience.slice());
+            Optional<byte[]> value = store.get(key, wait.slice());
             if (value.isPresent()) {
                 return value.get();
             }
             // Read first: a rank that has left has written all that it ever will, be it a value or a failure.
-            Optional<CommunicationException> departure = patience.isLong() || patience.isOver()
+            Optional<CommunicationException> departure = wait.isLong() || wait.isOver()
                     ? departure(writer).or(this::departureOfAnother).filter(_ -> isMissing(key))
                     : Optional.empty();
             Optional<List<String>> failure = failure();
@@ -286,16 +286,16 @@ final class StoreExchange {
             if (departure.isPresent()) {
                 throw departure.get();
             }
-            if (patience.isLong()) {
+            if (wait.isLong()) {
                 onLongWait.accept(writer);
             }
             world.checkOpen();
             RendezvousWait.checkInterrupt(world.worldRank(), activity);
-            if (patience.isOver()) {
+            if (wait.isOver()) {
                 List<Integer> missing = members.stream()
                         .filter(member -> isMissing(prefix + member))
                         .toList();
-                throw patience.timedOut(missing.isEmpty() ? List.of(writer) : missing, activity);
+                throw wait.timedOut(missing.isEmpty() ? List.of(writer) : missing, activity);
             }
         }
     }

@@ -57,13 +57,13 @@ public final class World implements RankContext, AutoCloseable {
     /** Joins, waiting for all ranks. */
     public World(JoinRequest request) {
         this.request = request;
-        RendezvousWait patience = new RendezvousWait(request.timeout());
+        RendezvousWait wait = new RendezvousWait(request.timeout());
         backends = new BackendRegistry(request.providers(), request.backends(), request.settings());
         algorithms = new AlgorithmRegistry(providers(CollectiveAlgorithm.class), backends.all(), request.settings());
         interceptors = new Interceptors(request.providers());
         try {
             store = request.rendezvous() != null ? request.rendezvous() : own(openStore());
-            epoch = new JoinHandshake(store, request.worldName(), request.identity(), request.plan(), patience).join();
+            epoch = new JoinHandshake(store, request.worldName(), request.identity(), request.plan(), wait).join();
         } catch (RuntimeException | Error e) {
             releaseAll();
             throw e;
@@ -203,7 +203,7 @@ public final class World implements RankContext, AutoCloseable {
         return nonce.filter(known -> view.isAbandoned(epoch.alive(known))).isPresent();
     }
 
-    /** Returns the paths of the meetings that this rank has heard fail without being in them; see {@link MemberOrderCheck}. */
+    /** Returns the paths of the exchanges that this rank has heard fail without being in them; see {@link MemberOrderCheck}. */
     Set<String> rivalExchanges() {
         return rivalExchanges;
     }

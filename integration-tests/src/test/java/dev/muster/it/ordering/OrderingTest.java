@@ -30,19 +30,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class OrderingTest {
     private static final String NOTHING = "";
-    private static final int LENT_ELEMENTS = 1024;
+    private static final int EXPOSED_ELEMENTS = 1024;
 
     private final HookedBackend backend = new HookedBackend();
 
-    /** The ways in which rank 0 lends a buffer to rank 1. */
-    enum Loan {
+    /** The ways in which rank 0 exposes a buffer to rank 1. */
+    enum Exposure {
         BROADCAST(2),
         SEND(1);
 
-        /** The flags after which the lender has nothing left to do but wait. */
+        /** The flags after which the owner has nothing left to do but wait. */
         private final int flags;
 
-        Loan(int flags) {
+        Exposure(int flags) {
             this.flags = flags;
         }
 
@@ -79,8 +79,8 @@ class OrderingTest {
 
     @ParameterizedTest
     @EnumSource
-    void aReaderOfMemoryThatWasTakenBackThrows(Loan loan) throws Exception {
-        assertThat(readsOverwrittenMemory(new WeakMemory(2, NOTHING), loan)).isFalse();
+    void aReaderOfMemoryThatWasTakenBackThrows(Exposure exposure) throws Exception {
+        assertThat(readsOverwrittenMemory(new WeakMemory(2, NOTHING), exposure)).isFalse();
     }
 
     @ParameterizedTest
@@ -90,8 +90,9 @@ class OrderingTest {
         "SEND, Membership.checkStillExposed fence",
         "SEND, Membership.announceFailure fence"
     })
-    void aReaderReturnsOverwrittenMemoryWithout(Loan loan, String ordering) throws Exception {
-        assertThat(readsOverwrittenMemory(new WeakMemory(2, ordering), loan)).isTrue();
+    void aReaderReturnsOverwrittenMemoryWithout(Exposure exposure, String ordering) throws Exception {
+        assertThat(readsOverwrittenMemory(new WeakMemory(2, ordering), exposure))
+                .isTrue();
     }
 
     @Test
@@ -130,27 +131,27 @@ class OrderingTest {
         return memory.races();
     }
 
-    /** Holds the reader just before its read, until the lender has given up and overwritten what it lent. */
-    private boolean readsOverwrittenMemory(WeakMemory memory, Loan loan) throws ReflectiveOperationException {
-        Processor lender = new Processor(memory, 0);
+    /** Holds the reader just before its read, until the owner has given up and overwritten what it exposed. */
+    private boolean readsOverwrittenMemory(WeakMemory memory, Exposure exposure) throws ReflectiveOperationException {
+        Processor owner = new Processor(memory, 0);
         Processor reader = new Processor(memory, 1);
-        CompletableFuture<Thread> lenderThread = new CompletableFuture<>();
+        CompletableFuture<Thread> ownerThread = new CompletableFuture<>();
         CompletableFuture<Boolean> overwritten = new CompletableFuture<>();
         reader.beforeReadingAPeer(() -> {
-            while (lender.flagsStored() < loan.flags) {
+            while (owner.flagsStored() < exposure.flags) {
                 LockSupport.parkNanos(100_000);
             }
-            lenderThread.join().interrupt();
+            ownerThread.join().interrupt();
             overwritten.join();
         });
         return simulation(memory)
                 .call(rank -> {
                     if (rank.worldRank() == 1) {
-                        return borrow(reader.formWorld(rank), loan);
+                        return read(reader.formWorld(rank), exposure);
                     }
-                    lenderThread.complete(Thread.currentThread());
+                    ownerThread.complete(Thread.currentThread());
                     try {
-                        lendAndOverwrite(rank, lender.formWorld(rank), loan);
+                        exposeAndOverwrite(rank, owner.formWorld(rank), exposure);
                     } finally {
                         overwritten.complete(true);
                     }
@@ -159,19 +160,19 @@ class OrderingTest {
                 .get(1);
     }
 
-    private static void lendAndOverwrite(Rank rank, Communicator group, Loan loan) {
-        Buffer lent = rank.allocate(INT64, LENT_ELEMENTS);
-        assertThatExceptionOfType(CommunicationException.class).isThrownBy(() -> loan.make(group, lent));
+    private static void exposeAndOverwrite(Rank rank, Communicator group, Exposure exposure) {
+        Buffer exposed = rank.allocate(INT64, EXPOSED_ELEMENTS);
+        assertThatExceptionOfType(CommunicationException.class).isThrownBy(() -> exposure.make(group, exposed));
         assertThat(Thread.interrupted()).isTrue();
-        long[] ones = LongStream.generate(() -> 1).limit(LENT_ELEMENTS).toArray();
-        rank.device(MemoryKind.HOST).copy(Buffer.wrap(ones), lent);
+        long[] ones = LongStream.generate(() -> 1).limit(EXPOSED_ELEMENTS).toArray();
+        rank.device(MemoryKind.HOST).copy(Buffer.wrap(ones), exposed);
     }
 
     /** Returns whether the call returned, after checking that it did read what was written too late. */
-    private static boolean borrow(Communicator group, Loan loan) {
-        long[] received = new long[LENT_ELEMENTS];
+    private static boolean read(Communicator group, Exposure exposure) {
+        long[] received = new long[EXPOSED_ELEMENTS];
         Throwable thrown =
-                catchThrowableOfType(CommunicationException.class, () -> loan.make(group, Buffer.wrap(received)));
+                catchThrowableOfType(CommunicationException.class, () -> exposure.make(group, Buffer.wrap(received)));
         assertThat(received).containsOnly(1);
         return thrown == null;
     }

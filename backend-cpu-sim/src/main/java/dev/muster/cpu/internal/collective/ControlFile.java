@@ -9,33 +9,36 @@ import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 
 /**
- * The layout of the one file that all members of a group map. Apart from the two alarms and the slots of a pair, each
- * byte has a single writer: the member whose region it is in. Parts with different rhythms start 128 bytes apart, so
- * that neither a cache line nor the adjacent one that processors fetch with it is shared.
+ * The layout of the one file that all members of a group map. Apart from the two words at its start and the slots of a
+ * pair, each byte has a single writer: the member whose region it is in. Parts that are written at different times
+ * start 128 bytes apart, so that neither a cache line nor the adjacent one that processors fetch with it is shared.
  *
  * <pre>
- * 0     alarm: not zero once any member has failed
- * 128   departure: not zero once any member has closed
+ * 0     not zero once any member has failed
+ * 128   not zero once any member has closed
  * 4096  region of member 0, region of member 1, ...
  *
- * region   status    state, settled step, reason, number of ranks, text length | 16 ranks | text
- *          log       the last 4 calls: flag, count, digest, sequence
- *          post 0    flag; then either count, digest, allocation, offset, staged bytes, or a small message itself |
- *                    (bytes, offset) per reader
+ * region   status    state, last confirmed step, reason, number of ranks, text length | 16 ranks at fault
+ *          log       the member's last calls, which core writes
+ *          text      why the member failed
+ *          post 0    flag, count; then allocation, offset and staged bytes, or else a small message itself |
+ *                    (bytes, offset) for each reader
  *          post 1    the same, for odd steps
- *          outbox    per receiver, 64 bytes: piece, type, count, allocation, offset, bytes
- *          receipts  per sender: the last piece taken
- *          stage 0   data that peers cannot read in place, for even steps
+ *          outbox    for each receiver, 64 bytes: piece, type, count, allocation, offset, bytes
+ *          receipts  for each sender: the last piece taken
+ *          stage 0   data that peers do not read in place, for even steps
  *          stage 1   the same, for odd steps
  * </pre>
  *
- * A post and its stage are a slot. The regions of a pair have one slot each, which the two members swap at every step.
+ * A <em>post</em> is what a member publishes in one step of a {@link StepBarrier}, and a <em>stage</em> is its staging
+ * buffer. Together they are a slot. The regions of a pair have one slot each, which the two members swap at every step.
  *
  * <p>State, a post's first word, piece and receipt are flags: written with release after all that they announce, and
  * read with acquire before it. Everything else is read and written plainly, and is never touched by two members unless
  * a flag orders them: the writer's flag before the read, and the reader's next post or receipt before another's write.
- * Release holds back earlier loads as well as stores, which is what makes that second edge. Only lent memory can race,
- * after a failure; see {@link Membership}. Nothing needs a store ordered before a later load, so no access is volatile.
+ * Release holds back earlier loads as well as stores, which is what makes that second edge. Only a buffer that is read
+ * in place can race, after a failure; see {@link Membership}. Nothing needs a store ordered before a later load, so no
+ * access is volatile.
  *
  * <p>The Java memory model speaks of one JVM. It carries over to several because a JVM compiles these modes to the
  * processor's own barriers, which order memory whoever has mapped it.

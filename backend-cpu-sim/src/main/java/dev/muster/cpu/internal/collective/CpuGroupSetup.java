@@ -38,8 +38,8 @@ final class CpuGroupSetup {
     private static final int STAGE_BYTES_OF_A_GROUP = 1 << 20;
 
     /**
-     * Every reader maps every buffer that is lent to it, and the JVM crashes once a process has some 65,000 mappings.
-     * Where ranks are threads, an axis with more pairs of members than this therefore stages all of its data.
+     * Every reader maps every buffer that it reads in place, and the JVM crashes once a process has some 65,000
+     * mappings. Where ranks are threads, an axis with more pairs of members than this therefore stages all of its data.
      */
     private static final int MOST_SIMULATED_PAIRS = 2048;
 

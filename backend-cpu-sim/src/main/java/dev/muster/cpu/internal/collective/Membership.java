@@ -31,10 +31,10 @@ import org.jspecify.annotations.Nullable;
  * Who is in the group, and whether each member is present, has closed, has failed or has died.
  *
  * <p>A member that gives up takes its buffers back while a slow peer may still be reading them. That is made safe as in
- * a sequence lock. The member raises the alarm and passes a full fence before its program can write; the peer passes an
- * acquire fence after its last read and then looks at the alarm. If it read anything written after the failure, it sees
- * the alarm, and throws instead of returning. An acquiring load of the alarm alone would not do: it holds later loads
- * back, but lets earlier ones sink below it.
+ * a sequence lock. The member sets the group's failure flag and passes a full fence before its program can write. The
+ * peer passes an acquire fence after its last read, and then looks at the flag. If it read anything written after the
+ * failure, it sees the flag, and throws instead of returning. An acquiring load of the flag alone would not do: it
+ * holds later loads back, but lets earlier ones sink below it.
  */
 @SuppressWarnings("EnumOrdinal") // Members have agreed on a version, and the ordinals never outlive the group.
 final class Membership {
@@ -100,7 +100,7 @@ final class Membership {
         }
     }
 
-    /** Raises the alarm, even if there is no heap left to describe the cause with. */
+    /** Sets the failure flag, even if there is no heap left to describe the cause with. */
     void announceFailure(CommunicationException cause) {
         long status = file.status(self);
         try {
@@ -213,7 +213,7 @@ final class Membership {
         return null;
     }
 
-    /** Returns the failure to report if a member is gone without a word. It costs some system calls for each. */
+    /** Returns the failure to report if a member has ended without closing. It costs some system calls for each. */
     @Nullable
     CommunicationException death() {
         if (threads == size()) {

@@ -15,7 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Read-only mappings of the allocations that peers have lent, kept for later calls. A mapping of one that has since
+ * Read-only mappings of the allocations that peers have exposed, kept for later calls. A mapping of one that has since
  * been freed holds no memory, only addresses. Each new mapping pays for a look at a few old ones, and drops those that
  * were freed; calls on buffers that are already mapped pay nothing.
  */

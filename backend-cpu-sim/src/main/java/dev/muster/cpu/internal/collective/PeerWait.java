@@ -38,7 +38,7 @@ final class PeerWait {
 
     private static final long LONGEST_SLEEP_NANOS_PER_THREAD = 100_000;
 
-    /** More threads than this are a crowd, in which a waiter sleeps at once. */
+    /** More threads than this leave no core to spin on, so a waiter sleeps at once. */
     private static final int MOST_EAGER_THREADS = 64;
 
     private static final long DEATH_CHECK_NANOS = 200_000_000;

@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Sends and receives. A sender describes one piece at a time in its outbox for the receiver, who copies it and answers
- * with a receipt. Lent memory is a single piece, and foreign memory as many as it takes to pass through the stage.
+ * with a receipt. Memory that the receiver can map is a single piece, and foreign memory as many as it takes to pass
+ * through the stage.
  *
  * <p>A send ends with its last receipt. So the stage of the next collective step, which no peer is reading, can serve
  * here and is free again before that step. A piece's number releases its description and data, and a receipt releases
@@ -113,7 +114,7 @@ final class PointToPoint {
         exposed.withdraw();
     }
 
-    /** Lines the transfers up in their channels, shares the stage among the receivers, and returns each one's share. */
+    /** Queues the transfers in their channels, shares the stage among the receivers, and returns each one's share. */
     private long queue(Batch batch, long stage) {
         if (following.length < batch.size()) {
             following = new int[batch.size()];

@@ -15,8 +15,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  * The file and the mapping behind one buffer.
  *
  * <p>Peers keep their mappings of it for later calls, so deleting the file would not return its pages; it is truncated
- * first. That would fault a peer that is still reading, so a call pins what it lends. A call that fails cannot know
- * when its peers will stop, so a file that it lent is deleted whole, and its pages go with the last mapping.
+ * first. That would fault a peer that is still reading, so a call pins what it exposes. A call that fails cannot know
+ * when its peers will stop, so a file that it exposed is deleted whole, and its pages go with the last mapping.
  */
 public final class Allocation {
     private final long id;
@@ -25,7 +25,7 @@ public final class Allocation {
     private final Arena arena = Arena.ofShared();
     private final MemorySegment segment;
 
-    /** One for the owner, until it frees the buffer, and one for each loan. */
+    /** One for the owner, until it frees the buffer, and one for each call that exposes it. */
     private final AtomicInteger pins = new AtomicInteger(1);
 
     private volatile boolean abandoned;

@@ -32,7 +32,7 @@ public final class SharedMemory implements AutoCloseable {
     /** The mappings that are left to the JVM, for its heap, its code and the stacks of a few hundred more threads. */
     private static final int MAPPINGS_FOR_THE_JVM = 1024;
 
-    /** Allocating stops this much earlier, so that calls can still map what peers lend. */
+    /** Allocating stops this much earlier, so that calls can still map what peers expose. */
     private static final int MAPPINGS_FOR_CALLS = 1024;
 
     private final RankDirectory directory;

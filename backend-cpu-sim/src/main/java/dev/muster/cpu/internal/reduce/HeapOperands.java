@@ -6,8 +6,8 @@ import dev.muster.memory.DataType;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Says, as three bits, which of a step's segments are on the heap. A loop is fast only if the compiler knows the class
- * of each segment, so each placement gets kernels of its own.
+ * Describes, in three bits, which operands of a kernel are on the heap. A loop is fast only if the compiler knows the
+ * class of each segment, so each such placement gets kernels of its own.
  */
 final class HeapOperands {
     static final int LEFT = 1;
@@ -35,7 +35,7 @@ final class HeapOperands {
         return NATIVE.isInstance(segment) ? 0 : operand;
     }
 
-    /** Returns the class that a kernel's segment has in a role. */
+    /** Returns the class that a kernel's segment has as an operand. */
     static Class<? extends MemorySegment> classOf(KernelSpec spec, int operand) {
         return spec.isOnHeap(operand) ? heapClass(spec.type()) : NATIVE;
     }

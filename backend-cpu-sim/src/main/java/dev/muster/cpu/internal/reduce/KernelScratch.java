@@ -24,7 +24,10 @@ final class KernelScratch {
         return running;
     }
 
-    /** Returns room for three blocks: both operands and the result of a step whose kernel cannot reach them. */
+    /**
+     * Returns room for three blocks: the result and both operands of a step whose kernel cannot use them where they
+     * are.
+     */
     MemorySegment copies() {
         if (copies == null) {
             copies = Arena.ofAuto().allocate(3L * BLOCK_BYTES, ReduceKernel.WIDEST_VECTOR_BYTES);

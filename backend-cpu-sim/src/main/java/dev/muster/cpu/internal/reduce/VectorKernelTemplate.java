@@ -26,9 +26,9 @@ import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * The template of every {@link ReduceKernel}. It is never loaded as it stands: {@link KernelCache} defines a copy for each
- * {@link KernelSpec}. The Vector API is fast only where species and operator are constants, and in a copy they are; each copy
- * also has a profile and compiled code of its own, so using one step cannot slow another.
+ * The template of every {@link ReduceKernel}. It is never loaded as it stands: {@link KernelCache} defines a copy for
+ * each {@link KernelSpec}. The Vector API is fast only where species and operator are constants, and in a copy they
+ * are; each copy also has a profile and compiled code of its own, so using one step cannot slow another.
  *
  * <p>Three rules hold here:
  *
@@ -36,7 +36,7 @@ import jdk.incubator.vector.VectorSpecies;
  *   <li>No method takes or returns a vector. The compiler stops inlining in methods as large as these become, and would
  *       allocate every such vector.
  *   <li>The method of each loop casts its segments to their constant classes. Otherwise the compiler goes by profiles
- *       inside the JDK, which the whole JVM shares, and a sum of four fp32 parts measured a tenth as fast.
+ *       inside the JDK, which the whole JVM shares, as {@code Segments} explains.
  *   <li>There are no lambdas or nested classes, which would belong to the template and not to the copy.
  * </ul>
  */

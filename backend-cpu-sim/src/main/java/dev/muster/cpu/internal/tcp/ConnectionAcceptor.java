@@ -17,19 +17,20 @@ import java.util.Map;
 import java.util.SequencedSet;
 
 /**
- * A member's port, which is open only while its group forms. It takes two connections from each later member.
+ * A member's listening socket, which is open only while its group forms. It accepts two connections from each later
+ * member.
  *
  * <pre>
- * caller    its group rank (4 bytes) | the line: data or control (4) | its pass (32)
- * answer    this member's pass (32), or the end of the connection
+ * client    its group rank (4 bytes) | which socket: data or control (4) | its token (32)
+ * answer    this member's token (32), or the end of the connection
  * </pre>
  *
- * No more than that is ever read from a stranger, and one that says nothing holds up nobody.
+ * No more than that is ever read from an unidentified client, and one that sends nothing holds up nobody.
  */
 final class ConnectionAcceptor implements AutoCloseable {
     static final int HELLO_BYTES = 2 * Integer.BYTES + ConnectionTokens.TOKEN_BYTES;
 
-    /** Beyond the members' own connections; the oldest stranger then makes room. */
+    /** The unidentified connections that are kept beyond the members' own; then the oldest makes room. */
     private static final int MOST_UNIDENTIFIED = 128;
 
     private final int self;
@@ -63,7 +64,7 @@ final class ConnectionAcceptor implements AutoCloseable {
         return (InetSocketAddress) port.getLocalAddress();
     }
 
-    /** Answers callers on another thread from now on, so that this member can make its own calls. */
+    /** Accepts connections on another thread from now on, so that this member can make its own. */
     void start(ConnectionTokens tokens) {
         Thread.ofPlatform().name("muster-tcp-listener").daemon().start(() -> {
             try {
@@ -72,7 +73,7 @@ final class ConnectionAcceptor implements AutoCloseable {
                     serve(tokens);
                 }
             } catch (IOException | ClosedSelectorException e) {
-                // The callers see only that their connections end, so the cause is told here.
+                // The clients see only that their connections end, so the cause is told here.
                 System.getLogger("dev.muster")
                         .log(selector.isOpen() ? Level.WARNING : Level.DEBUG, "The tcp backend stops listening: " + e);
             } finally {
@@ -134,7 +135,7 @@ final class ConnectionAcceptor implements AutoCloseable {
         return true;
     }
 
-    /** Hands over a connection that its caller knows to have been answered. */
+    /** Hands over a connection that its client knows to have been answered. */
     synchronized SocketChannel take(int member, int socket) throws IOException {
         SocketChannel channel = admitted.remove(new Origin(member, socket));
         if (channel == null) {

@@ -9,9 +9,9 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * The passes with which the two ends of a connection know each other.
+ * The tokens by which the two ends of a connection authenticate each other.
  *
- * <p>A pass is an HMAC, under the job's secret, of what both members shared through the rendezvous: their addresses,
+ * <p>A token is an HMAC, under the job's secret, of what both members shared through the rendezvous: their addresses,
  * and random bytes that are new for each group. It therefore tells nothing of the secret, and opens one connection of
  * one group. Without a secret, it shows that its holder can read the rendezvous.
  */

@@ -13,9 +13,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A control connection. It carries one message each way, the reason why its sender leaves the group, and then ends.
- * Being empty until then, it takes that message at once however full the data connection is. An end with no message is
- * a death.
+ * The control connection to one peer. It carries one message each way, the reason why its sender leaves the group, and
+ * then ends. Being empty until then, it takes that message at once however full the data connection is. An end with no
+ * message is a death.
  *
  * <p>The message is three lines: the reason, the world ranks at fault, and the text. Safe for concurrent use.
  */
@@ -68,7 +68,7 @@ final class ControlConnection {
                 read = channel.read(received);
             } while (read > 0);
             if (read < 0 || !received.hasRemaining()) {
-                departure = decode("died: its connection ended without a word");
+                departure = decode("died: its connection ended with no reason given");
             }
         } catch (IOException e) {
             departure = decode("died, or the link to it was cut (" + e.getMessage() + ")");

@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 
-/** Connects every member of a group to every other: each calls those before it, and is called by those after it. */
+/** Connects every member of a group to every other: each connects to those before it, and accepts those after it. */
 final class TcpGroupSetup {
     private static final String VERSION = "2";
 
@@ -45,7 +45,7 @@ final class TcpGroupSetup {
             for (int peer = 0; peer < self; peer++) {
                 connectTo(peer, address(endpoints.get(peer)), tokens);
             }
-            // After this, every call has been answered; and a member whose call failed has said why.
+            // After this, every connection has been accepted, and a member that could not connect has said why.
             group.share(new byte[0]);
             for (int peer = self + 1; peer < group.size(); peer++) {
                 for (int socket = 0; socket < PeerConnection.SOCKETS; socket++) {

@@ -10,7 +10,7 @@ import dev.muster.memory.MemoryKind;
 import dev.muster.provider.Availability;
 import dev.muster.provider.Settings;
 
-/** The {@code tcp} backend, the last resort of a group across hosts. */
+/** The {@code tcp} backend, for groups across hosts. */
 public final class TcpProvider implements CollectiveProvider, BackendTraits {
     /** For {@link java.util.ServiceLoader}. */
     public TcpProvider() {}

@@ -17,32 +17,32 @@ import org.jspecify.annotations.Nullable;
 
 /** One member's end of a group over MPI. */
 final class MpiCollective implements Collective {
-    /** A member that never has to wait, such as one that only sends, looks for notices this often. */
-    private static final long NOTICE_NANOS = 1_000_000;
+    /** A member that never has to wait, such as one that only sends, looks for control messages this often. */
+    private static final long CONTROL_NANOS = 1_000_000;
 
-    private final Session session;
+    private final MpiSession session;
     private final int ownRank;
     private final Duration timeout;
-    private final Links links;
+    private final PeerChannels channels;
 
-    private final List<Flow> flows = new ArrayList<>();
-    private final Waiter waiter = new Waiter();
-    private long noticesRead = System.nanoTime();
+    private final List<ChunkStream> streams = new ArrayList<>();
+    private final PollBackoff backoff = new PollBackoff();
+    private long controlMessagesRead = System.nanoTime();
     private volatile @Nullable CommunicationException failure;
 
-    private MpiCollective(Session session, GroupContext group, List<Address> addresses) {
+    private MpiCollective(MpiSession session, GroupContext group, List<MemberAddress> addresses) {
         this.session = session;
         ownRank = group.members().get(group.rank());
         timeout = group.timeout();
-        links = new Links(session, group, addresses);
+        channels = new PeerChannels(session, group, addresses);
 
-        session.ending().retain(group.owner());
+        session.shutdown().retain(group.owner());
     }
 
-    static MpiCollective open(Session session, GroupContext group, List<Address> addresses) {
+    static MpiCollective open(MpiSession session, GroupContext group, List<MemberAddress> addresses) {
         MpiCollective collective = new MpiCollective(session, group, addresses);
         try {
-            collective.greet(group.timeLeft());
+            collective.connect(group.timeLeft());
             return collective;
         } catch (RuntimeException | Error e) {
             collective.close();
@@ -51,115 +51,134 @@ final class MpiCollective implements Collective {
     }
 
     /** MPI connects two processes at their first message, and some transports block then. No call should pay for it. */
-    private void greet(Duration timeLeft) {
+    private void connect(Duration timeLeft) {
         long start = System.nanoTime();
-        links.announceOpening();
+        channels.announceOpening();
         while (true) {
             boolean late = System.nanoTime() - start >= TimeUnit.NANOSECONDS.convert(timeLeft);
-            links.readNotices();
-            List<Integer> silent = links.ranks(link -> link.notice == null);
+            channels.readControlMessages();
+            List<Integer> silent = channels.ranks(channel -> channel.status == null);
             if (silent.isEmpty()) {
                 return;
             }
             if (Thread.currentThread().isInterrupted()) {
-                throw Waiter.interrupted(ownRank, "MPI to connect");
+                throw PollBackoff.interrupted(ownRank, "MPI to connect");
             }
             if (late) {
                 throw timedOut(silent, "for MPI to connect");
             }
-            waiter.pause();
+            backoff.pause();
+        }
+    }
+
+    @Override
+    public void start(Call call, Batch batch) {
+        for (int i = 0; i < batch.size(); i++) {
+            Transfer transfer = batch.get(i);
+            PeerChannel channel = channels.to(transfer.peer());
+            ChunkStream stream = transfer.isSend() ? channel.outbound : channel.inbound;
+            if (stream.add(transfer)) {
+                streams.add(stream);
+            }
+        }
+        // Looking first keeps a member that only sends from filling MPI's queues for a peer that has left.
+        watch(call, false);
+        for (int i = 0; i < streams.size(); i++) {
+            streams.get(i).advance();
         }
     }
 
     @Override
     public void exchange(Call call, Batch batch) {
         try {
-            for (int i = 0; i < batch.size(); i++) {
-                Transfer transfer = batch.get(i);
-                Link link = links.to(transfer.peer());
-                Flow flow = transfer.isSend() ? link.outbound : link.inbound;
-                if (flow.add(transfer)) {
-                    flows.add(flow);
-                }
+            if (streams.isEmpty()) {
+                start(call, batch);
             }
             complete(call);
         } finally {
-            flows.forEach(Flow::forget);
-            flows.clear();
+            forgetBatch();
         }
     }
 
+    private void forgetBatch() {
+        for (int i = 0; i < streams.size(); i++) {
+            streams.get(i).forget();
+        }
+        streams.clear();
+    }
+
     private void complete(Call call) {
-        waiter.reset();
-        watch(call, false);
-        while (true) {
+        backoff.reset();
+        while (!streams.isEmpty()) {
+            channels.poll();
             boolean moved = false;
             boolean done = true;
-            for (int i = 0; i < flows.size(); i++) {
-                moved |= flows.get(i).advance();
-                done &= flows.get(i).isDone();
+            for (int i = 0; i < streams.size(); i++) {
+                moved |= streams.get(i).advance();
+                done &= streams.get(i).isDone();
             }
             if (done) {
                 return;
             }
             if (moved) {
-                waiter.reset();
+                backoff.reset();
             }
-            watch(call, !moved && waiter.pause());
-            links.poll();
+            watch(call, !moved && backoff.pause());
         }
     }
 
     /** Throws if there is a reason to give up. Not only a wait needs this: a long transfer also has to end in time. */
     private void watch(Call call, boolean stalled) {
         long now = System.nanoTime();
-        if (!stalled && now - noticesRead < NOTICE_NANOS) {
+        if (!stalled && now - controlMessagesRead < CONTROL_NANOS) {
             return;
         }
-        noticesRead = now;
+        controlMessagesRead = now;
         call.checkAborted();
-        links.readNotices();
-        links.checkServed();
+        channels.readControlMessages();
+        channels.checkPeersPresent();
         if (stalled) {
-            links.checkHealthy();
+            channels.checkHealthy();
         }
         if (call.remainingNanos() <= 0) {
-            throw timedOut(links.ranks(link -> !link.isDone()), "in " + call.operation());
+            throw timedOut(channels.ranks(channel -> !channel.isDone()), "in " + call.operation());
         }
     }
 
     private CommunicationException timedOut(List<Integer> ranks, String activity) {
-        session.ending().suspect();
+        session.shutdown().notePeerMayHang();
         String named =
                 ranks.stream().map(String::valueOf).collect(joining(", ", ranks.size() == 1 ? "rank " : "ranks ", ""));
         return new CommunicationException(
                 Reason.TIMEOUT,
                 ranks,
                 named + " kept rank " + ownRank + " waiting " + activity + " past its deadline of "
-                        + Waiter.seconds(timeout));
+                        + PollBackoff.seconds(timeout));
     }
 
     @Override
     public void check() {
-        links.readNotices();
-        links.checkHealthy();
+        channels.readControlMessages();
+        channels.checkHealthy();
     }
 
     @Override
     public void abort(CommunicationException cause) {
         failure = cause;
         if (cause.reason() == Reason.TIMEOUT || cause.reason() == Reason.BACKEND) {
-            session.ending().suspect();
+            session.shutdown().notePeerMayHang();
         }
-        links.announceFailure(cause);
+        channels.announceFailure(cause);
     }
 
     @Override
     public void close() {
-        session.ending().release();
-        if (!session.transport().isRetired()) {
+        // A call that failed may have started a batch and never exchanged it.
+        forgetBatch();
+        session.shutdown().release();
+        if (!session.transport().isDisabled()) {
             CommunicationException cause = failure;
-            links.close(
+            channels.close(
                     cause != null
                             ? cause
                             : new CommunicationException(

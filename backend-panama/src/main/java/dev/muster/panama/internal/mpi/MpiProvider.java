@@ -50,14 +50,14 @@ public final class MpiProvider implements CollectiveProvider, BackendTraits {
 
     @Override
     public Collective open(GroupContext group) {
-        int processes = Launcher.of(group.owner().settings()).processes();
+        int processes = MpiLauncher.of(group.owner().settings()).processes();
         if (!ProcessMpi.INSTANCE.isStarted() && group.size() != processes) {
             throw new UnavailableException(
                     "MPI starts on all its " + processes + " processes together, and this group has " + group.size()
                             + " ranks; let the ranks meet through MPI, or form a group of all of them first");
         }
-        Session session = ProcessMpi.INSTANCE.session(group.owner());
-        return MpiCollective.open(session, group, Address.trade(session, group));
+        MpiSession session = ProcessMpi.INSTANCE.session(group.owner());
+        return MpiCollective.open(session, group, MemberAddress.exchange(session, group));
     }
 
     @Override

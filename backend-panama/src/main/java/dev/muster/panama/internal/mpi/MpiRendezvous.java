@@ -2,8 +2,8 @@ package dev.muster.panama.internal.mpi;
 
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.panama.internal.mpi.StoreClient.Question;
-import dev.muster.panama.internal.mpi.StoreMessage.Kind;
+import dev.muster.panama.internal.mpi.MpiStoreClient.PendingRequest;
+import dev.muster.panama.internal.mpi.MpiStoreMessage.Kind;
 import dev.muster.provider.RankContext;
 import dev.muster.rendezvous.Rendezvous;
 import java.time.Duration;
@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's connection to the {@link StoreServer}. */
+/** One rank's connection to the {@link MpiStoreServer}. */
 final class MpiRendezvous implements Rendezvous {
     /** The server answers whatever its rank is doing, so a longer silence is a fault. Closing waits this long at most. */
     private static final Duration LONGEST_SILENCE = Duration.ofSeconds(60);
@@ -23,19 +23,23 @@ final class MpiRendezvous implements Rendezvous {
     /** What a request gets however near its deadline is, since a rank that gives up still tells its peers. */
     private static final Duration SHORTEST_SILENCE = Duration.ofSeconds(2);
 
-    private final Session session;
+    private final MpiSession session;
     private final Supplier<Duration> timeLeft;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** While this stays unanswered, requests fail at once: giving up on a group makes several more. */
-    private final AtomicReference<@Nullable Question> overdue;
+    /**
+     * A request that has timed out. While it stays unanswered others fail at once, since giving up on a group makes
+     * several more.
+     */
+    private final AtomicReference<@Nullable PendingRequest> overdue;
 
-    MpiRendezvous(Session session, RankContext rank) {
+    MpiRendezvous(MpiSession session, RankContext rank) {
         this(session, rank::timeout, new AtomicReference<>());
-        session.ending().retain(rank);
+        session.shutdown().retain(rank);
     }
 
-    private MpiRendezvous(Session session, Supplier<Duration> timeLeft, AtomicReference<@Nullable Question> overdue) {
+    private MpiRendezvous(
+            MpiSession session, Supplier<Duration> timeLeft, AtomicReference<@Nullable PendingRequest> overdue) {
         this.session = session;
         this.timeLeft = timeLeft;
         this.overdue = overdue;
@@ -58,10 +62,10 @@ final class MpiRendezvous implements Rendezvous {
     }
 
     @Override
-    public Optional<byte[]> get(String key, Duration patience) {
+    public Optional<byte[]> get(String key, Duration timeout) {
         boolean interrupted = Thread.currentThread().isInterrupted();
         return request(
-                Kind.GET, key, new byte[0], interrupted ? 0 : Math.max(0, TimeUnit.NANOSECONDS.convert(patience)));
+                Kind.GET, key, new byte[0], interrupted ? 0 : Math.max(0, TimeUnit.NANOSECONDS.convert(timeout)));
     }
 
     @Override
@@ -76,48 +80,48 @@ final class MpiRendezvous implements Rendezvous {
     }
 
     /** An interrupt ends only a wait for a value: an interrupted rank still has to tell the others that it gives up. */
-    private Optional<byte[]> request(Kind kind, String key, byte[] value, long patienceNanos) {
-        Question earlier = overdue.get();
+    private Optional<byte[]> request(Kind kind, String key, byte[] value, long waitNanos) {
+        PendingRequest earlier = overdue.get();
         if (earlier != null && earlier.poll().isEmpty()) {
             throw unanswered();
         }
-        Question question = session.store().ask(kind, key, value, patienceNanos);
+        PendingRequest pending = session.store().ask(kind, key, value, waitNanos);
         long start = System.nanoTime();
         long silenceNanos = Math.clamp(
-                TimeUnit.NANOSECONDS.convert(timeLeft.get().minusNanos(patienceNanos)),
+                TimeUnit.NANOSECONDS.convert(timeLeft.get().minusNanos(waitNanos)),
                 SHORTEST_SILENCE.toNanos(),
                 LONGEST_SILENCE.toNanos());
-        Waiter waiter = new Waiter();
+        PollBackoff backoff = new PollBackoff();
         while (true) {
-            boolean late = System.nanoTime() - start - silenceNanos >= patienceNanos;
-            Optional<StoreMessage> answer = question.poll();
+            boolean late = System.nanoTime() - start - silenceNanos >= waitNanos;
+            Optional<MpiStoreMessage> answer = pending.poll();
             if (answer.isPresent()) {
-                return answer.filter(found -> found.kind() == Kind.VALUE).map(StoreMessage::value);
+                return answer.filter(found -> found.kind() == Kind.VALUE).map(MpiStoreMessage::value);
             }
-            if (patienceNanos > 0 && Thread.currentThread().isInterrupted()) {
+            if (waitNanos > 0 && Thread.currentThread().isInterrupted()) {
                 return Optional.empty();
             }
             if (late) {
-                overdue.set(question);
+                overdue.set(pending);
                 throw unanswered();
             }
-            waiter.pause();
+            backoff.pause();
         }
     }
 
     private CommunicationException unanswered() {
-        session.ending().suspect();
+        session.shutdown().notePeerMayHang();
         return new CommunicationException(
                 Reason.TIMEOUT,
-                List.of(StoreServer.PROCESS),
-                "the process of rank " + StoreServer.PROCESS
+                List.of(MpiStoreServer.PROCESS),
+                "the process of rank " + MpiStoreServer.PROCESS
                         + ", where the ranks meet, did not answer through MPI in time");
     }
 
     @Override
     public void close() {
         if (closed.compareAndSet(false, true)) {
-            session.ending().release();
+            session.shutdown().release();
         }
     }
 }

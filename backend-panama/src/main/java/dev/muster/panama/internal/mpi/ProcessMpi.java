@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class ProcessMpi {
     static final ProcessMpi INSTANCE = new ProcessMpi();
 
-    private @Nullable Mpi mpi;
-    private @Nullable CompletableFuture<Session> session;
+    private @Nullable MpiLibrary mpi;
+    private @Nullable CompletableFuture<MpiSession> session;
 
     private ProcessMpi() {}
 
@@ -29,18 +29,18 @@ final class ProcessMpi {
     Availability probe(Settings settings) {
         String remedy = "start it with the mpirun of Open MPI or MPICH, as in `mpirun -n 2 muster doctor`";
         try {
-            Launcher launcher = Launcher.of(settings);
-            remedy = "set " + Launcher.LIBRARY + " to the launcher's " + launcher.family() + " library";
-            Mpi loaded = library(launcher, settings);
+            MpiLauncher launcher = MpiLauncher.of(settings);
+            remedy = "set " + MpiLauncher.LIBRARY + " to the launcher's " + launcher.family() + " library";
+            MpiLibrary loaded = library(launcher, settings);
             return Availability.available(loaded.version() + " at " + loaded.location());
         } catch (UnavailableException | IllegalArgumentException e) {
             return Availability.unavailable(String.valueOf(e.getMessage()), remedy);
         }
     }
 
-    private synchronized Mpi library(Launcher launcher, Settings settings) {
+    private synchronized MpiLibrary library(MpiLauncher launcher, Settings settings) {
         if (mpi == null) {
-            mpi = new Mpi(launcher.load(settings));
+            mpi = new MpiLibrary(launcher.load(settings));
         }
         return mpi;
     }
@@ -50,8 +50,8 @@ final class ProcessMpi {
     }
 
     /** Returns the running MPI. The first request starts it, which takes every process of the job. */
-    Session session(RankContext rank) {
-        Launcher launcher = Launcher.of(rank.settings());
+    MpiSession session(RankContext rank) {
+        MpiLauncher launcher = MpiLauncher.of(rank.settings());
         try {
             return start(launcher, rank.settings())
                     .get(TimeUnit.NANOSECONDS.convert(rank.timeout()), TimeUnit.NANOSECONDS);
@@ -59,12 +59,12 @@ final class ProcessMpi {
             throw new CommunicationException(
                     Reason.TIMEOUT,
                     List.of(),
-                    "MPI did not start within " + Waiter.seconds(rank.timeout()) + "; it waits for all "
+                    "MPI did not start within " + PollBackoff.seconds(rank.timeout()) + "; it waits for all "
                             + launcher.processes()
                             + " processes of the job to join, and does not say which are missing");
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw Waiter.interrupted(rank.worldRank(), "MPI to start");
+            throw PollBackoff.interrupted(rank.worldRank(), "MPI to start");
         } catch (ExecutionException e) {
             Throwable cause = e.getCause() == null ? e : e.getCause();
             throw new UnavailableException("MPI did not start: " + cause.getMessage(), cause);
@@ -72,13 +72,13 @@ final class ProcessMpi {
     }
 
     /** {@code MPI_Init} has no deadline, and wants to be called by the thread that will call {@code MPI_Finalize}. */
-    private synchronized CompletableFuture<Session> start(Launcher launcher, Settings settings) {
+    private synchronized CompletableFuture<MpiSession> start(MpiLauncher launcher, Settings settings) {
         if (session == null) {
-            Mpi loaded = library(launcher, settings);
-            CompletableFuture<Session> started = new CompletableFuture<>();
+            MpiLibrary loaded = library(launcher, settings);
+            CompletableFuture<MpiSession> started = new CompletableFuture<>();
             Thread.ofPlatform().name("muster-mpi").daemon().start(() -> {
                 try {
-                    Session running = Session.start(loaded, launcher);
+                    MpiSession running = MpiSession.start(loaded, launcher);
                     started.complete(running);
                     running.serve();
                 } catch (RuntimeException | Error e) {

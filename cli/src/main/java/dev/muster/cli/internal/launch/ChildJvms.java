@@ -6,6 +6,7 @@ import dev.muster.cli.internal.launch.Relay.Kind;
 import dev.muster.cli.internal.launch.Relay.Message;
 import dev.muster.launch.LocalJob;
 import dev.muster.launch.RankExitException;
+import dev.muster.provider.MusterException;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -61,6 +62,8 @@ public final class ChildJvms {
             job.await();
         } catch (RankExitException e) {
             failed = e;
+        } catch (IllegalArgumentException | MusterException e) {
+            throw Failure.of(e);
         }
         for (Thread listener : listeners) {
             listener.join();

@@ -54,7 +54,7 @@ class ContextRehearsalTest {
     @ValueSource(strings = {"exchange", "broadcast"})
     void aWrongHaloOrScanExchangeFails(String operation) throws IOException {
         Path file = deployment(3, DISTINCT_CALLS);
-        String[] flags = {"--threads", "--backend", "wrong"};
+        String[] flags = {"--threads", "--backend", "corrupting"};
 
         RehearsalOutcome wrong =
                 RehearsalOutcome.of(Map.of("WRONG_CALLS", "attention.cp " + operation + " fp32"), file, flags);

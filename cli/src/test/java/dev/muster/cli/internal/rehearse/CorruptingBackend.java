@@ -34,7 +34,7 @@ public final class CorruptingBackend extends WrappingProvider {
     static final Setting<String> LOG = Setting.ofString("WRONG_LOG");
 
     public CorruptingBackend() {
-        super("wrong", "cpu", MemoryKind.HOST);
+        super("corrupting", "cpu", MemoryKind.HOST);
     }
 
     @Override

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class WrongCollectiveTest {
-    private static final String[] FLAGS = {"--threads", "--json", "--backend", "wrong", "--timeout", "60"};
+    private static final String[] FLAGS = {"--threads", "--json", "--backend", "corrupting", "--timeout", "60"};
 
     @TempDir
     Path directory;

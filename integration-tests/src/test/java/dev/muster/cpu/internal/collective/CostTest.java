@@ -29,7 +29,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Holds the backend to the table of flags and bytes in {@code docs/performance.md}, which no two cores could time. */
+/** Holds the backend to the table of steps and bytes in {@code docs/algorithms.md}, which no two cores could time. */
 class CostTest {
     private static final long KIB = 1024;
     private static final long MIB = KIB * KIB;
@@ -77,7 +77,7 @@ class CostTest {
     @ParameterizedTest
     @ValueSource(ints = {4, 8, 16, 32, 64})
     void eachRankReadsWhatTheTableSays(int n) {
-        // So many threads stage instead of lending, here in a single round, and save the step that ends a loan.
+        // So many threads stage instead of mapping, here in a single round, and save the closing step.
         int end = n == 64 ? 0 : 1;
         world(n).run(rank -> {
             Communicator group = rank.world();
@@ -101,7 +101,7 @@ class CostTest {
     }
 
     @Test
-    void aPairStagesUpToFourMebibytesAndLendsMore() {
+    void aPairStagesUpToFourMebibytesAndMapsMore() {
         world(2).run(rank -> {
             Communicator group = rank.world();
             Buffer in = rank.allocate(FP32, 2 * MIB);
@@ -121,7 +121,7 @@ class CostTest {
     }
 
     @Test
-    void aPairLendsWhatTheLanesOfEitherMemberCanSplit(@TempDir Path rendezvous) {
+    void aPairMapsWhatTheLanesOfEitherMemberCanSplit(@TempDir Path rendezvous) {
         IntFunction<CompletableFuture<Void>> start = member -> CompletableFuture.runAsync(
                 () -> {
                     JoinOptions options = JoinOptions.builder()

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 
-/** Member 0 lends memory to member 1, and gives up at about the time when that reads it. */
+/** Member 0 exposes memory to member 1, and gives up at about the time when that reads it. */
 final class ExposedBuffer {
     private static final int BYTES = 4096;
     private static final int LONGEST_DELAY_SPINS = 32;
@@ -31,7 +31,7 @@ final class ExposedBuffer {
     private final Membership owner = membership(0);
     private final Membership reader = membership(1);
 
-    /** A roster needs one, though only to look for dead members. It lasts as long as the JVM. */
+    /** A membership needs one, though only to look for dead members. It lasts as long as the JVM. */
     private static RankDirectory anyDirectory() {
         Rank rank = Muster.join(JoinOptions.builder()
                 .worldRank(0, 1)
@@ -61,7 +61,7 @@ final class ExposedBuffer {
         exposed.set(JAVA_LONG, BYTES - Long.BYTES, 1);
     }
 
-    /** Returns whether the reader has got something that the lender wrote after giving up. */
+    /** Returns whether the reader has got something that the owner wrote after giving up. */
     boolean read() {
         return copy.copyFrom(exposed).get(JAVA_LONG, BYTES - Long.BYTES) != 0;
     }
