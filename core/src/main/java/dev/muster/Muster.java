@@ -71,7 +71,9 @@ public final class Muster {
                     + (options.identity().isEmpty()
                             ? "no launcher started this process"
                             : "the world has " + identity.worldSize())
-                    + doubts(options).stream().map(doubt -> " (" + doubt + ")").collect(joining())
+                    + warnings(options).stream()
+                            .map(warning -> " (" + warning + ")")
+                            .collect(joining())
                     + "; start it with `muster run FILE -- COMMAND`, or use Muster.simulate");
         }
         return join(options.request(identity, gpuId(plan, identity, options), plan.fingerprint()), plan, options);
@@ -79,7 +81,7 @@ public final class Muster {
 
     /** A rank that is claimed twice or never comes may be so because of inherited variables, so a failure names those. */
     private static Rank join(JoinRequest request, @Nullable Plan plan, JoinOptions options) {
-        doubts(options).forEach(doubt -> System.getLogger("dev.muster").log(Level.WARNING, doubt));
+        warnings(options).forEach(warning -> System.getLogger("dev.muster").log(Level.WARNING, warning));
         try {
             return new Rank(new World(request), plan, options.listener());
         } catch (MusterException | IllegalArgumentException e) {
@@ -99,8 +101,8 @@ public final class Muster {
         }
     }
 
-    private static List<String> doubts(JoinOptions options) {
-        return options.launchers().map(LauncherEnvironment::doubts).orElse(List.of());
+    private static List<String> warnings(JoinOptions options) {
+        return options.launchers().map(LauncherEnvironment::warnings).orElse(List.of());
     }
 
     private static int gpuId(Plan plan, RankIdentity identity, JoinOptions options) {

@@ -45,7 +45,10 @@ record JoinEpoch(String path) {
         return path + "/left/" + rank;
     }
 
-    /** The ending keeps one such path from being the start of another, which a store may remove along with it. */
+    /**
+     * Returns the path of a group's exchange. The ending keeps one such path from being the start of another, which a
+     * store may remove along with it.
+     */
     String group(String name) {
         return path + "/group/" + name + "-x";
     }

@@ -80,7 +80,10 @@ final class JoinHandshake {
         return accept(epoch, decide(epoch, verdict));
     }
 
-    /** An epoch that all ranks joined has removed those before it; any other hands them on. */
+    /**
+     * Returns the earlier epochs that are still to be removed. One that all ranks joined has removed those before it;
+     * any other hands them on.
+     */
     private List<String> earlierEpochs() {
         List<String> epochs = read(world + "/leader", Duration.ZERO).orElse(List.of());
         boolean joined = !epochs.isEmpty()
@@ -106,12 +109,15 @@ final class JoinHandshake {
             if (wait.isLong()) {
                 checkNoneDied(epoch);
             }
-            checkPatience(epoch);
+            checkDeadline(epoch);
         }
         return failure(epoch).orElse(joined);
     }
 
-    /** A rank that gave up is gone too, but it has written the verdict first, and that stands. */
+    /**
+     * Fails the join if a rank has died after its claim. A rank that gave up is gone too, but it has written the
+     * verdict first, and that stands.
+     */
     private void checkNoneDied(JoinEpoch epoch) {
         int others = self.worldSize() - 1;
         for (int i = 0; i < Math.min(others, CHECKS_PER_SLICE); i++) {
@@ -182,7 +188,7 @@ final class JoinHandshake {
             }
             failed.ifPresent(earlier -> earlier.check(wait, activity));
             try {
-                checkPatience(claimed ? epoch : null);
+                checkDeadline(claimed ? epoch : null);
             } catch (CommunicationException e) {
                 if (epoch == null || !claimed) {
                     throw e;
@@ -192,7 +198,10 @@ final class JoinHandshake {
         }
     }
 
-    /** In this order, because a rank 0 that lives writes the verdict before it goes. */
+    /**
+     * Returns whether rank 0 has died without a verdict. It checks in this order, because a rank 0 that lives writes
+     * the verdict before it goes.
+     */
     private boolean hasLostLeader(JoinEpoch epoch) {
         return epoch.isGone(store, 0) && read(epoch.verdict(), Duration.ZERO).isEmpty();
     }
@@ -206,7 +215,10 @@ final class JoinHandshake {
                                 + " s more for a new rank 0");
     }
 
-    /** The claim on a failed epoch notes that this rank has heard of it, so its next attempt waits as any other. */
+    /**
+     * Describes an epoch that had failed before this rank came. A claim on it notes that this rank has heard of it, so
+     * its next attempt waits as any other.
+     */
     private Optional<FailedJoin> failedJoin(JoinEpoch epoch, Optional<List<String>> verdict) {
         return verdict.filter(lines -> !lines.getFirst().equals(JOINED))
                 .map(lines -> new FailedJoin(
@@ -237,7 +249,7 @@ final class JoinHandshake {
     }
 
     /** Throws once the wait is over, naming the ranks that have no claim in an epoch that lives, or else rank 0. */
-    private void checkPatience(@Nullable JoinEpoch epoch) {
+    private void checkDeadline(@Nullable JoinEpoch epoch) {
         RendezvousWait.checkInterrupt(self.rank(), activity);
         if (wait.isOver()) {
             List<Integer> missing = epoch == null || hasLostLeader(epoch)

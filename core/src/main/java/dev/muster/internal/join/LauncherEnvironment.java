@@ -105,16 +105,16 @@ public final class LauncherEnvironment {
     }
 
     /** Returns what is worth a warning. Each entry is a sentence without its stop. */
-    public List<String> doubts() {
-        List<String> doubts = new ArrayList<>();
+    public List<String> warnings() {
+        List<String> warnings = new ArrayList<>();
         if (present.isEmpty()) {
             Stream.of("RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
                     .flatMap(name -> LauncherVariables.text(settings, name).filter(rank -> !rank.equals("0")).stream()
                             .map(rank ->
                                     name + "=" + rank + " is set without a size, so this process is a world of one;"
                                             + " set RANK and WORLD_SIZE if it is part of a job"))
-                    .forEach(doubts::add);
-            return doubts;
+                    .forEach(warnings::add);
+            return warnings;
         }
         LauncherVariables inner = present.getFirst();
         if (size(inner) == 1 || !inner.isCertain(settings)) {
@@ -123,15 +123,15 @@ public final class LauncherEnvironment {
             outer().findFirst()
                     .filter(outer -> !agreeing.contains(outer))
                     .ifPresent(outer ->
-                            doubts.add(disagreement(inner, outer) + ", and the former is used; " + remedy(inner)));
+                            warnings.add(disagreement(inner, outer) + ", and the former is used; " + remedy(inner)));
         }
         List<LauncherVariables> local =
                 agreeing().filter(launcher -> localRank(launcher).isPresent()).toList();
         if (local.size() > 1 && !localRank(local.getFirst()).equals(localRank(local.get(1)))) {
-            doubts.add(describeLocalRank(local.getFirst()) + " disagrees with " + describeLocalRank(local.get(1))
+            warnings.add(describeLocalRank(local.getFirst()) + " disagrees with " + describeLocalRank(local.get(1))
                     + ", and the former is used; unset it if it is inherited");
         }
-        return doubts;
+        return warnings;
     }
 
     /**
@@ -139,9 +139,9 @@ public final class LauncherEnvironment {
      * yet that one may be the first to fail, and the launcher then ends those that know better.
      */
     public List<String> explanations() {
-        List<String> doubts = doubts();
-        if (!doubts.isEmpty() || present.isEmpty() || present.getFirst().isCertain(settings)) {
-            return doubts;
+        List<String> warnings = warnings();
+        if (!warnings.isEmpty() || present.isEmpty() || present.getFirst().isCertain(settings)) {
+            return warnings;
         }
         LauncherVariables inner = present.getFirst();
         return outer().findFirst()

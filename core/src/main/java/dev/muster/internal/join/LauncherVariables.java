@@ -4,7 +4,7 @@ import dev.muster.provider.Setting;
 import dev.muster.provider.Settings;
 import java.util.Optional;
 
-/** A launcher, and the variables in which it tells a process who it is. LauncherEnvironment nest; the innermost is first here. */
+/** A launcher, and the variables in which it tells a process who it is. Launchers nest; the innermost is first here. */
 enum LauncherVariables {
     /** Also {@code muster run}, and whoever sets these variables by hand. */
     TORCHRUN("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"),

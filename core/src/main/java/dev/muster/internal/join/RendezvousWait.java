@@ -18,7 +18,10 @@ final class RendezvousWait {
         this.timeout = timeout;
     }
 
-    /** Slices grow with the wait, so that a thousand waiting threads do not crowd out the one that they wait for. */
+    /**
+     * Returns the length of the next slice. Slices grow with the wait, so that a thousand waiting threads do not crowd
+     * out the one that they wait for.
+     */
     Duration slice() {
         long slice = Math.clamp(elapsed() / 2, SHORTEST_SLICE_NANOS, LONGEST_SLICE_NANOS);
         return Duration.ofNanos(Math.max(0, Math.min(slice, remaining())));

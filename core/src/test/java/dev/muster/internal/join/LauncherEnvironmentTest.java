@@ -73,7 +73,7 @@ class LauncherEnvironmentTest {
                 "RANK=0 SLURM_PROCID=0 SLURM_NTASKS=4"
             })
     void launchersThatNestOrAgreeDrawNoWarning(String variables) {
-        assertThat(of(variables).doubts()).isEmpty();
+        assertThat(of(variables).warnings()).isEmpty();
     }
 
     @ParameterizedTest
@@ -85,9 +85,9 @@ class LauncherEnvironmentTest {
         "RANK=3, RANK=3 is set without a size",
         "PMIX_RANK=1, PMIX_RANK=1 is set without a size"
     })
-    void aChoiceThatMayBeMeantIsMadeButReported(String variables, String doubt) {
+    void aChoiceThatMayBeMeantIsMadeButReported(String variables, String warning) {
         var _ = of(variables).identity();
-        assertThat(of(variables).doubts()).singleElement().asString().startsWith(doubt);
+        assertThat(of(variables).warnings()).singleElement().asString().startsWith(warning);
     }
 
     @ParameterizedTest

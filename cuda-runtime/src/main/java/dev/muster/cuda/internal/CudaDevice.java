@@ -59,8 +59,9 @@ public final class CudaDevice implements Device {
     }
 
     /**
-     * The engine's own kernels may use a buffer on any stream, so the memory waits for them all, and for the end of a
-     * capture, during which a stream cannot say when it is done. Peers read it only while a kernel here waits for them.
+     * Returns a closed buffer's memory to the pool. The engine's own kernels may use a buffer on any stream, so the
+     * memory waits for them all, and for the end of a capture, during which a stream cannot say when it is done. Peers
+     * read it only while a kernel here waits for them.
      */
     private void recycle() {
         if (closed || retired.isEmpty() || streams.stream().anyMatch(CudaStream::isBeyondFences)) {

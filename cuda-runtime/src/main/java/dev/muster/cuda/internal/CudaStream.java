@@ -221,7 +221,10 @@ final class CudaStream implements DeviceStream {
         return fence(handleForAllThreads());
     }
 
-    /** Any thread may close a buffer or the stream, and has to wait for the per-thread streams of the others too. */
+    /**
+     * Returns a handle that stands for the stream on every thread. Any thread may close a buffer or the stream, and has
+     * to wait for the per-thread streams of the others too.
+     */
     private long handleForAllThreads() {
         return handle == StreamHandles.PER_THREAD ? StreamHandles.LEGACY : handle;
     }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * found to hold. The buffer is reached by copies alone, so it may be on any device.
  */
 final class CheckedBuffer implements AutoCloseable {
-    /** What Muster's memory starts with; most trials fit, so it is seldom replaced. */
+    /** What Muster's memory starts with; most test cases fit, so it is seldom replaced. */
     private static final long FIRST_BYTES = 1 << 18;
 
     private final Device device;

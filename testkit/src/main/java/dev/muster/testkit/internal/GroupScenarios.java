@@ -11,16 +11,16 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.stream.IntStream;
 
-/** The ways in which the ranks of a world play a script. All ranks call the same one, with the same seed. */
+/** The ways in which the ranks of a world run a sequence of calls. All ranks call the same one, with the same seed. */
 public final class GroupScenarios {
     private GroupScenarios() {}
 
-    /** Plays in the group of all ranks. */
+    /** Runs a sequence of calls in the group of all ranks. */
     public static void world(Rank rank, MemoryKind kind, TestSequence sequence, long seed) {
         run(rank, rank.world(kind), sequence, seed);
     }
 
-    /** Plays in two groups at once, which share the ranks out between them in shuffled order. */
+    /** Runs a sequence of calls in two groups at once, which share the ranks out between them in shuffled order. */
     public static void shuffled(Rank rank, MemoryKind kind, TestSequence sequence, long seed) {
         SplittableRandom random = new SplittableRandom(seed);
         List<Integer> ranks =
@@ -34,7 +34,7 @@ public final class GroupScenarios {
         }
     }
 
-    /** Plays in the group of all ranks, with registered buffers. */
+    /** Runs a sequence of calls in the group of all ranks, with registered buffers. */
     public static void registered(Rank rank, MemoryKind kind, TestSequence sequence, long seed) {
         try (TestCaseRunner member = new TestCaseRunner(rank, rank.world(kind))) {
             member.register();
@@ -42,7 +42,7 @@ public final class GroupScenarios {
         }
     }
 
-    /** Plays different trials in two groups of the same ranks, on two threads. */
+    /** Plays different test cases in two groups of the same ranks, on two threads. */
     public static void concurrentGroups(Rank rank, MemoryKind kind, TestSequence sequence, long seed)
             throws InterruptedException, ExecutionException {
         Communicator first = rank.world(kind);
@@ -58,7 +58,7 @@ public final class GroupScenarios {
         other.get();
     }
 
-    /** Plays in a group that the caller has formed. */
+    /** Runs a sequence of calls in a group that the caller has formed. */
     public static void run(Rank rank, Communicator group, TestSequence sequence, long seed) {
         try (TestCaseRunner member = new TestCaseRunner(rank, group)) {
             member.run(sequence, seed);

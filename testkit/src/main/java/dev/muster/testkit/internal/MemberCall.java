@@ -8,7 +8,7 @@ import dev.muster.memory.ReduceOp;
 import java.util.List;
 
 /**
- * One member's call in a trial. Where the operation ignores a buffer, one of guard elements alone is passed.
+ * One member's call in a test case. Where the operation ignores a buffer, one of guard elements alone is passed.
  *
  * @param sourceStart where the source's elements start in their buffer
  * @param destinationStart where the destination's elements start in theirs

@@ -1,7 +1,7 @@
 package dev.muster.testkit.internal;
 
 /**
- * How one member takes part in a trial. None of it may change the result, so members choose independently.
+ * How one member takes part in a test case. None of it may change the result, so members choose independently.
  *
  * @param sourceOffset the guard elements before the source
  * @param destinationOffset the guard elements before the destination

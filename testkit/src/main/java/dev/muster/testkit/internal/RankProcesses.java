@@ -19,7 +19,7 @@ import org.opentest4j.TestAbortedException;
 
 /** The processes that serve as ranks for rule after rule, as the test sees them. Each runs a {@link RuleServer}. */
 public final class RankProcesses implements AutoCloseable {
-    /** A file that the test keeps locked while it needs the crew. The kernel unlocks it if the test's JVM dies. */
+    /** A file that the test keeps locked while it needs the processes. The kernel unlocks it if the test's JVM dies. */
     static final String LOCK_FILE = "leash";
 
     private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(60);
@@ -53,7 +53,7 @@ public final class RankProcesses implements AutoCloseable {
                 .start());
     }
 
-    /** Has all members run a rule, and throws what the first to fail threw. After that the crew is of no more use. */
+    /** Has all members run a rule, and throws what the first to fail threw. After that the processes are of no more use. */
     public void run(String rule) throws IOException, InterruptedException {
         RuleRequest request = new RuleRequest(directory, requests++);
         request.submit(rule);
@@ -126,7 +126,7 @@ public final class RankProcesses implements AutoCloseable {
         return directory.resolve("output-" + command);
     }
 
-    /** Ends whatever still runs, and deletes the crew's files. */
+    /** Ends whatever still runs, and deletes the processes' files. */
     @Override
     public void close() throws IOException {
         // Listed first, since a launcher that ends may leave its children to another parent.

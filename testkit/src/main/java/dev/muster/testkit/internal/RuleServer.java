@@ -13,7 +13,7 @@ import java.time.Duration;
 import org.opentest4j.TestAbortedException;
 
 /**
- * One process of a {@link RankProcesses}: runs the rules that it is ordered to until it is dismissed, or the test's JVM ends.
+ * One process of a {@link RankProcesses}: runs the rules that it is asked to until it is told to end, or the test's JVM ends.
  */
 public final class RuleServer {
     /** How long a rule that is cut short gets to close its rank. */
@@ -68,7 +68,7 @@ public final class RuleServer {
                 }
             }
         } catch (InterruptedException _) {
-            // Dismissed.
+            // The test has told this process to end.
         }
     }
 

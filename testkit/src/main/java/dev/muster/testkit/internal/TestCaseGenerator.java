@@ -12,7 +12,7 @@ import java.util.SplittableRandom;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
-/** Draws trials for one group, choosing at random whatever a script leaves open. The same seed gives the same ones. */
+/** Draws test cases for one group, choosing at random whatever a sequence leaves open. The same seed gives the same ones. */
 final class TestCaseGenerator {
     /** More elements than a cache line or a vector has bytes, so that offsets reach every alignment. */
     private static final int OFFSETS = 67;
@@ -74,12 +74,12 @@ final class TestCaseGenerator {
         return random.nextLong(1L << random.nextInt(1, bits + 1)) + 1;
     }
 
-    /** Starts a trial in which no block has more than {@code count} elements, and one has that many. */
+    /** Starts a test case in which no block has more than {@code count} elements, and one has that many. */
     Builder testCase(CallForm form, DataType type, long count) {
         return new Builder(form, type, count);
     }
 
-    /** A trial, some of whose choices a script may make. */
+    /** A trial, some of whose choices a sequence may make. */
     final class Builder {
         private final CallForm form;
         private final DataType type;

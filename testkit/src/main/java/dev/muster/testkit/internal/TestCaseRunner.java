@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
-/** Plays one member's part in the trials of a group, and checks every byte of its memory after each. */
+/** Plays one member's part in the test cases of a group, and checks every byte of its memory after each. */
 final class TestCaseRunner implements AutoCloseable {
     /** The elements after a buffer that a call must leave alone: more than any vector holds. */
     private static final int GUARD = 65;
@@ -35,14 +35,14 @@ final class TestCaseRunner implements AutoCloseable {
         destinations = new CheckedBuffer(device);
     }
 
-    /** Registers the memory that most trials use, together with the peers. */
+    /** Registers the memory that most test cases use, together with the peers. */
     void register() {
         DataType type = group.capabilities().types().iterator().next();
         group.register(sources.kept().viewAs(type));
         group.register(destinations.kept().viewAs(type));
     }
 
-    /** Performs the trials that a script draws from a seed, which is the same on all members. */
+    /** Performs the test cases that a sequence draws from a seed, which is the same on all members. */
     void run(TestSequence sequence, long seed) {
         List<TestCase> testCases =
                 sequence.testCases(new TestCaseGenerator(seed, group.size(), group.kind(), group.capabilities()));

@@ -15,7 +15,7 @@ import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 
-/** A series of trials that aims at one rule, for a group of any size. */
+/** A series of test cases that aims at one rule, for a group of any size. */
 public final class TestSequence {
     /** Up to this size a sweep tries every form at each count; above it, all-reduce and one other. */
     private static final long CHEAP_BYTES = 4 << 10;

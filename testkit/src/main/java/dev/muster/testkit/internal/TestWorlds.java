@@ -32,7 +32,7 @@ public final class TestWorlds {
     private final CollectiveProvider provider;
     private final IntFunction<JoinOptions.Builder> options;
 
-    /** How the ranks of a world play a script; see {@link GroupScenarios}. */
+    /** How the ranks of a world run a sequence of calls; see {@link GroupScenarios}. */
     @FunctionalInterface
     public interface Scenario {
         void run(Rank rank, MemoryKind kind, TestSequence sequence, long seed) throws Exception;
@@ -78,7 +78,7 @@ public final class TestWorlds {
         return promised.get() > 0;
     }
 
-    /** Plays a script for each seed in a small, a middling and a large world. */
+    /** Runs a sequence of calls for each seed in a small, a middling and a large world. */
     public void run(String rule, TestSequence sequence, Scenario... scenarios) {
         Seeds.forEach(seed -> {
             SplittableRandom random = new SplittableRandom(Seeds.derive(seed, rule.hashCode()));
@@ -88,7 +88,7 @@ public final class TestWorlds {
         });
     }
 
-    /** Plays a script for each seed in a world of two and in a larger one, whose sizes successive seeds go through. */
+    /** Runs a sequence of calls for each seed in a world of two and in a larger one, whose sizes successive seeds go through. */
     public void runInTwoWorlds(String rule, TestSequence sequence) {
         Seeds.forEach(seed -> {
             SplittableRandom random = new SplittableRandom(Seeds.derive(seed, rule.hashCode()));
@@ -153,7 +153,7 @@ public final class TestWorlds {
         throw new AssertionError("world ranks " + members + " could not form a group, however long the deadline");
     }
 
-    /** The hasty world lies within a patient one, whose ranks close it after they have reported any failure. */
+    /** The world with the short timeout lies within one with a long timeout, whose ranks close it after they have reported any failure. */
     private boolean tryWithTimeout(List<Integer> members, Duration deadline, ShortTimeoutAction action) {
         int size = sizeFor(members);
         Path rendezvous = worldLauncher.newPath();

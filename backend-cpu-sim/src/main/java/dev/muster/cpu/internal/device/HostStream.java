@@ -244,7 +244,7 @@ final class HostStream implements DeviceStream {
         return !thread.isAlive();
     }
 
-    /** Gives a closed stream some time to run dry, and then interrupts what it is stuck in. */
+    /** Gives a closed stream some time to finish its tasks, and then interrupts what it is stuck in. */
     void end(Duration patience) {
         try {
             var _ = thread.join(patience);

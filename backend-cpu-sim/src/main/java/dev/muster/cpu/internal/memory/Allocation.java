@@ -84,7 +84,10 @@ public final class Allocation {
         }
     }
 
-    /** Truncating needs a free descriptor and deleting does not, so the one may fail without the other. */
+    /**
+     * Truncates and deletes the file. Truncating needs a free descriptor and deleting does not, so the one may fail
+     * without the other.
+     */
     private void removeFile() throws IOException {
         try {
             if (!abandoned && Files.exists(file)) {

@@ -18,7 +18,7 @@ final class ExitCleanup implements AutoCloseable {
     private final Thread hook;
     private volatile boolean exiting;
 
-    /** Starts to look after a directory; {@code alsoAtExit} runs in the hook. */
+    /** Registers a directory for removal at exit; {@code alsoAtExit} runs in the hook. */
     ExitCleanup(Path directory, Path lock, Runnable alsoAtExit) {
         this.directory = directory;
         this.lock = lock;
@@ -47,7 +47,7 @@ final class ExitCleanup implements AutoCloseable {
         }
     }
 
-    /** Covers a file that has just been made, and that the hook may therefore have missed. */
+    /** Registers a file that has just been made, and that the hook may therefore have missed. */
     void add(Path file) throws IOException {
         if (exiting) {
             try {

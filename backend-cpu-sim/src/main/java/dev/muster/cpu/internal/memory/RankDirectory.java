@@ -41,7 +41,10 @@ public final class RankDirectory implements AutoCloseable {
     private static final String LOCK = "alive";
     private static final String DRAFT = "starting";
 
-    /** Each rank that starts at the same moment can foil one attempt, and only by coming within microseconds. */
+    /**
+     * How often making the directory is tried. A rank that starts at the same moment may remove it as abandoned, but
+     * only if it comes within microseconds.
+     */
     private static final int MOST_ATTEMPTS = 16;
 
     private final Path root;
@@ -102,7 +105,10 @@ public final class RankDirectory implements AutoCloseable {
         });
     }
 
-    /** The PID only identifies here; with its namespace and start time it is unique among those who share a root. */
+    /**
+     * Returns a name for this JVM: its PID with its namespace and start time, which is unique among those who share a
+     * root. It is never used to judge liveness.
+     */
     private static String thisJvm() {
         ProcessHandle self = ProcessHandle.current();
         String namespace;
@@ -211,9 +217,9 @@ public final class RankDirectory implements AutoCloseable {
     }
 
     /**
-     * A rank that is killed before its lock has a name, or while it closes, leaves a directory without one. A rank that
-     * is starting looks the same, but loses nothing: either its lock is in place and the directory stays, or it finds
-     * its draft gone and starts again.
+     * Removes a directory that has no lock. A rank that is killed before its lock has a name, or while it closes,
+     * leaves a directory without one. A rank that is starting looks the same, but loses nothing: either its lock is in
+     * place and the directory stays, or it finds its draft gone and starts again.
      */
     private static void removeUnlocked(Path directory) {
         try {
@@ -224,7 +230,10 @@ public final class RankDirectory implements AutoCloseable {
         }
     }
 
-    /** The root is open to all users, so a name in it may be a link that somebody else planted. */
+    /**
+     * Returns whether a path is a real directory of this user's. The root is open to all users, so a name in it may be
+     * a link that somebody else planted.
+     */
     private static boolean isDirectoryOf(UserPrincipal user, Path path) {
         try {
             return Files.isDirectory(path, NOFOLLOW_LINKS) && user.equals(Files.getOwner(path, NOFOLLOW_LINKS));
@@ -233,7 +242,9 @@ public final class RankDirectory implements AutoCloseable {
         }
     }
 
-    /** The lock goes last, so that a removal which is cut short can be finished by the next job. */
+    /**
+     * Removes a directory. The lock goes last, so that a removal which is cut short can be finished by the next job.
+     */
     private static void remove(Path directory) {
         try (DirectoryStream<Path> files = Files.newDirectoryStream(directory, file -> !file.endsWith(LOCK))) {
             for (Path file : files) {

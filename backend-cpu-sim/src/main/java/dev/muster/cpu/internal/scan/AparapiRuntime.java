@@ -15,7 +15,7 @@ import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** Starts, runs and ends a {@link AparapiLaneKernel}, and keeps Aparapi's start-up from disturbing the program. */
+/** Starts, runs and ends an {@link AparapiLaneKernel}, and keeps Aparapi's start-up from disturbing the program. */
 final class AparapiRuntime implements AutoCloseable {
     /** OpenCL may compile a kernel again for each size of work group, so there is only this one. */
     private static final int WORK_GROUP = 64;
@@ -50,8 +50,9 @@ final class AparapiRuntime implements AutoCloseable {
     }
 
     /**
-     * As its classes initialise, Aparapi sets the level of the root logger's handlers to its own, which would silence the
-     * program's log, and logs a severe error if there is no OpenCL, which {@link #description} says more calmly.
+     * As its classes initialise, Aparapi sets the level of the root logger's handlers to its own, which would silence
+     * the program's log, and logs a severe error if there is no OpenCL, which {@link #description} reports in its
+     * place.
      */
     private static List<OpenCLDevice> startQuietly() {
         Map<Handler, Level> levels = new HashMap<>();
@@ -75,7 +76,7 @@ final class AparapiRuntime implements AutoCloseable {
         return kernel;
     }
 
-    /** Asks Aparapi each time, since it moves on to the next device if one fails. */
+    /** Says where the kernel runs. It asks Aparapi each time, since it moves on to the next device if one fails. */
     String description() {
         if (!(kernel.getTargetDevice() instanceof OpenCLDevice device)) {
             return "Aparapi's thread pool; there is no usable OpenCL device";

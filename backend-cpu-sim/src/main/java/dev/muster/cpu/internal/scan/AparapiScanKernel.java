@@ -12,8 +12,8 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The {@code aparapi} kernel. Aparapi reads only arrays, so steps pass through those of a {@link AparapiLaneKernel} a block at
- * a time, and the lanes carry the state from one block to the next.
+ * The {@code aparapi} kernel. Aparapi reads only arrays, so steps pass through those of an {@link AparapiLaneKernel} a
+ * block at a time, and the lanes carry the state from one block to the next.
  */
 final class AparapiScanKernel implements ScanKernel {
     /** 16 MiB of transitions: long enough to hide a launch, and small beside the sequence. */

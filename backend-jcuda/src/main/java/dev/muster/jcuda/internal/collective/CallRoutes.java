@@ -155,7 +155,7 @@ final class CallRoutes {
         }
     }
 
-    /** An empty route is lent at an address that nothing reads. */
+    /** An empty route is exposed at an address that nothing reads. */
     private void write(ByteBuffer parameters, int member, @Nullable Registration loan) {
         long lent = loan == null ? 0 : sendBytes[member] == 0 ? VECTOR_BYTES : loan.translate(member, send[member]);
         parameters

@@ -19,8 +19,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns each call into one launch. The kernel and the lanes follow from what all members know alike; whether a member
- * lends its source or stages it is its own affair, which its kernel tells the others, and so is its number of blocks.
+ * Turns each call into one kernel launch. The kernel and the number of lanes follow from what all members know alike.
+ * Each member decides alone how many blocks it launches, and whether peers read its source in place or from its stage;
+ * its kernel tells them which.
  */
 final class CollectiveLauncher {
     // Mode and the capacities of Exchange, in the CUDA source.
@@ -94,7 +95,7 @@ final class CollectiveLauncher {
     void move(Call call) {
         routes.describe(call);
         boolean pairwise = call.operation() == Operation.ALL_TO_ALL && call.isUneven();
-        // A short message is cheaper to stage than to lend, which takes a second barrier.
+        // A short message is cheaper to stage than to read in place, which takes a second barrier.
         Registration loan = routes.longestSend() > tuning.packetBytes() ? routes.source(registry) : null;
         launch(CudaKernel.MOVE, call, pairwise ? PAIRWISE : PLAIN, loan);
     }

@@ -103,7 +103,7 @@ final class CudaIpcGroupSetup {
     }
 
     private CudaIpcTuning agreeOnTuning(List<Member> members) {
-        return CudaIpcTuning.wish(
+        return CudaIpcTuning.preference(
                         group.owner().settings(), group.size(), gpu.context().smCount(), neighbours(members))
                 .agree(group);
     }

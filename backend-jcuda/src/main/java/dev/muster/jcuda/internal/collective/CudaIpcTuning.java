@@ -44,7 +44,7 @@ record CudaIpcTuning(int members, int lanes, int laneBytes, int slotBytes, int p
     private static final int PACKET_TRAFFIC_BYTES = 256 << 10;
 
     /** Returns what a member would choose alone, when {@code sharers} members run their kernels on its GPU at once. */
-    static CudaIpcTuning wish(Settings settings, int members, int smCount, int sharers) {
+    static CudaIpcTuning preference(Settings settings, int members, int smCount, int sharers) {
         int asked = settings.get(Setting.LANES).orElse(0);
         // Every lane has slots, so a slot size that is given must not be multiplied by a large GPU's SMs.
         int usualSms = asked == 0 && settings.get(Setting.STAGING_BYTES).isPresent() ? FEW_LANES : smCount;
@@ -67,11 +67,12 @@ record CudaIpcTuning(int members, int lanes, int laneBytes, int slotBytes, int p
         return members == 2 ? Long.MAX_VALUE : Math.min((long) lanes * slot, members <= 4 ? 512 << 10 : 256 << 10) - 1;
     }
 
-    /** Returns what suits all members, each of which gives its wish. */
+    /** Returns what suits all members, each of which gives its preference. */
     CudaIpcTuning agree(GroupContext group) {
         CudaIpcTuning agreed = this;
-        for (SharedFields wish : SharedFields.share(group, lanes, laneBytes, slotBytes, packetLimit, oneShotLimit)) {
-            agreed = agreed.meet(wish);
+        for (SharedFields preference :
+                SharedFields.share(group, lanes, laneBytes, slotBytes, packetLimit, oneShotLimit)) {
+            agreed = agreed.meet(preference);
         }
         return agreed;
     }

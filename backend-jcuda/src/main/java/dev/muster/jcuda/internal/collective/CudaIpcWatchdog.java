@@ -6,9 +6,10 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread of one member. While the group is open it passes news on, so that kernels end even if the engine waits for
- * them in the driver. Afterwards it takes the group down in the order that CUDA demands, so that closing need not wait:
- * unmap the peers' memory, wait until they have unmapped ours, and only then give that up.
+ * The watchdog thread of one member. While the group is open it passes failures between the kernels and the peers, so
+ * that kernels end even if the engine waits for them in the driver. Afterwards it takes the group down in the order
+ * that CUDA demands, so that closing need not wait: unmap the peers' memory, wait until they have unmapped ours, and
+ * only then free that.
  */
 final class CudaIpcWatchdog {
     private static final long PERIOD_NANOS = 50_000_000;
@@ -19,7 +20,10 @@ final class CudaIpcWatchdog {
     private final Thread thread;
     private volatile boolean open = true;
 
-    /** Starts watching a group whose members have all claimed their notices, or with no health, takes it down. */
+    /**
+     * Starts to watch a group whose members have all locked their status files. Without a monitor, it only takes the
+     * group down.
+     */
     CudaIpcWatchdog(String name, RankGpu gpu, PeerMappings links, @Nullable GroupFailureMonitor health) {
         this.gpu = gpu;
         this.links = links;

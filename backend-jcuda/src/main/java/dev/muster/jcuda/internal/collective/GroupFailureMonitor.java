@@ -14,10 +14,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Carries news between this member's kernels and the other members' hosts. Safe for concurrent use. */
+/** Passes failures between this member's kernels and the other members' processes. Safe for concurrent use. */
 final class GroupFailureMonitor {
-    /** A kernel's poison is faster than its host's explanation, which that host's watch posts when it next looks. */
-    private static final Duration EXPLANATION_PATIENCE = Duration.ofSeconds(5);
+    /**
+     * How long to wait for a peer to say why it failed. Its kernel signals the failure at once, but its watchdog writes
+     * the reason only when it next looks.
+     */
+    private static final Duration EXPLANATION_TIMEOUT = Duration.ofSeconds(5);
 
     private final List<Integer> members;
     private final int self;
@@ -102,13 +105,13 @@ final class GroupFailureMonitor {
 
     private CommunicationException awaitExplanation(int peer) {
         long start = System.nanoTime();
-        while (System.nanoTime() - start < EXPLANATION_PATIENCE.toNanos()) {
+        while (System.nanoTime() - start < EXPLANATION_TIMEOUT.toNanos()) {
             boolean gone = notices.get(peer).isGone();
             CommunicationException failure = posted();
             if (failure != null || gone) {
                 return failure != null ? failure : departure(peer);
             }
-            notices.get(peer).checkPulse();
+            notices.get(peer).checkAlive();
             LockSupport.parkNanos(200_000);
         }
         return blame(Reason.ABORTED, peer, " gave up on a call, and has not said why");

@@ -70,7 +70,7 @@ final class MemberStatusFile implements AutoCloseable {
     }
 
     /** Finds out whether the owner, which is in another process, has died. */
-    void checkPulse() {
+    void checkAlive() {
         if (!channel.isOpen() || hasLetGo()) {
             return;
         }

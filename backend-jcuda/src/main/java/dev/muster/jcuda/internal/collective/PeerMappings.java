@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** All that ties a member to its peers, and that must outlive the group until they have let go of it. */
+/**
+ * The mappings between a member's device memory and its peers'. They must outlive the group until the peers have
+ * unmapped them.
+ */
 final class PeerMappings {
     private final RankGpu gpu;
     private final int self;
@@ -49,7 +52,7 @@ final class PeerMappings {
         }
     }
 
-    /** Returns this member's address for a place of another, mapping each allocation once. */
+    /** Returns this member's address for another member's address, mapping each allocation once. */
     long reach(int member, IpcAddress place) {
         if (sameProcess.get(member)) {
             return place.base() + place.offset();
@@ -64,7 +67,7 @@ final class PeerMappings {
     void checkPulses() {
         for (int member = 0; member < notices.size(); member++) {
             if (!sameProcess.get(member)) {
-                notices.get(member).checkPulse();
+                notices.get(member).checkAlive();
             }
         }
     }

@@ -25,8 +25,8 @@ import jcuda.driver.CUstream;
 import jcuda.driver.CUuuid;
 
 /**
- * A hold on the primary context of one GPU, which an engine's own memory and streams also live in. Safe for concurrent
- * use.
+ * A reference to the primary context of one GPU, which an engine's own memory and streams also live in. Safe for
+ * concurrent use.
  *
  * <p>The current context belongs to the OS thread, which the engine uses too and a virtual thread may leave. So a
  * driver call that needs the context pushes it and pops it, and does nothing between the two that could park.
@@ -39,7 +39,7 @@ public final class JCudaContext implements AutoCloseable {
     private final String uuid;
     private final int smCount;
 
-    /** Takes hold of a GPU by its ordinal among the visible ones. */
+    /** Retains the context of a GPU by its ordinal among the visible ones. */
     public JCudaContext(int ordinal) {
         JCudaResults.check("cuDeviceGet", () -> cuDeviceGet(device, ordinal));
         int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

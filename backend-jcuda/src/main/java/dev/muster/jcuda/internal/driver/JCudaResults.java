@@ -20,7 +20,10 @@ final class JCudaResults {
         }
     }
 
-    /** An engine may have told JCuda, for the whole JVM, to throw in place of returning codes. */
+    /**
+     * Returns the code of a call. An engine may have told JCuda, for the whole JVM, to throw in place of returning
+     * codes.
+     */
     static int codeOf(IntSupplier call) {
         try {
             return call.getAsInt();

@@ -52,7 +52,7 @@ public final class KernelModule implements AutoCloseable {
         }
     }
 
-    /** The driver reads up to a NUL, which JCuda does not add. */
+    /** Returns the PTX or cubin with a NUL at its end. The driver reads up to a NUL, which JCuda does not add. */
     private static byte[] image(@Nullable Path file) {
         try (InputStream ptx = file == null
                 ? requireNonNull(KernelModule.class.getResourceAsStream("kernels.ptx"))

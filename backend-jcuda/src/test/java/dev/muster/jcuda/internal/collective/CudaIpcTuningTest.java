@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 /** The lanes of 8 members, each with an H100. */
 class CudaIpcTuningTest {
     private static CudaIpcTuning with(Map<String, String> variables) {
-        return CudaIpcTuning.wish(Settings.of(variables), 8, 132, 1);
+        return CudaIpcTuning.preference(Settings.of(variables), 8, 132, 1);
     }
 
     @Test

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Lets the driver call Java tasks: all through one C function, whose argument is a task's ticket. */
+/** Lets the driver call Java tasks: all through one C function, whose argument is a task's id. */
 final class HostCallbacks implements AutoCloseable {
     private final Arena arena = Arena.ofShared();
     private final Map<Long, Runnable> waiting = new ConcurrentHashMap<>();

@@ -13,10 +13,10 @@ import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 
 /**
- * A hold on the primary context of a rank's GPU. Safe for concurrent use.
+ * A reference to the primary context of a rank's GPU. Safe for concurrent use.
  *
- * <p>A context is current on an OS thread, which a virtual thread leaves when it parks. So it is pushed and popped around
- * work that does not park.
+ * <p>A context is current on an OS thread, which a virtual thread leaves when it parks. So it is pushed and popped
+ * around work that does not park.
  */
 public final class PanamaContext implements AutoCloseable {
     private final int device;

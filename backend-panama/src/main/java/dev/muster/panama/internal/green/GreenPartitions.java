@@ -19,7 +19,7 @@ final class GreenPartitions implements PartitionedStreams {
     private final List<GreenContext> contexts = new ArrayList<>();
     private final List<DeviceStream> streams = new ArrayList<>();
 
-    /** Takes over a hold on the primary context. */
+    /** Takes over a reference on the primary context. */
     GreenPartitions(PanamaContext primary, Device device) {
         this.primary = primary;
         this.device = device;

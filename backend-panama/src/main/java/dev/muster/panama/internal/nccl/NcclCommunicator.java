@@ -33,7 +33,7 @@ final class NcclCommunicator {
 
     private volatile boolean ended;
 
-    /** Takes over a hold on the context. */
+    /** Takes over a reference to the context. */
     NcclCommunicator(PanamaContext context) {
         this.context = context;
     }

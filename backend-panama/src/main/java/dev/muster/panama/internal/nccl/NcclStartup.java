@@ -8,7 +8,8 @@ import java.time.Duration;
 
 /**
  * Starts a communicator on all members of a group, from an id of its own, so that no other rank takes part. NCCL leaves
- * a member waiting when a peer's start-up fails, so the members compare notes through the rendezvous as they wait.
+ * a member waiting when a peer's start-up fails, so the members exchange their state through the rendezvous as they
+ * wait.
  */
 final class NcclStartup {
     private static final Duration ROUND = Duration.ofMillis(500);

@@ -10,8 +10,11 @@ final class NcclThreads implements AutoCloseable {
     /** NCCL's start-up may need more than 2 MB, and a JVM's threads have 1 MB. */
     private static final long STACK_BYTES = 16 << 20;
 
-    /** Ranks usually close together. One that is early leaves the rest to the threads. */
-    private static final Duration PATIENCE = Duration.ofSeconds(2);
+    /**
+     * How long a closing rank waits for the threads. Ranks usually close together, and one that is early leaves the
+     * rest to them.
+     */
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
 
     private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
@@ -40,6 +43,6 @@ final class NcclThreads implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        GpuPolling.atMost(PATIENCE, threads::isEmpty);
+        GpuPolling.atMost(CLOSE_TIMEOUT, threads::isEmpty);
     }
 }

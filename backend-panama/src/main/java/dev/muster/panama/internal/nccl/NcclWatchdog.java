@@ -28,11 +28,14 @@ import org.jspecify.annotations.Nullable;
 final class NcclWatchdog {
     private static final long WATCH_NANOS = 20_000_000;
 
-    /** An abort ends the kernels first, and may then wait for the engine's other work or graphs. */
-    private static final Duration ABORT_PATIENCE = Duration.ofSeconds(2);
+    /**
+     * How long an abort is waited for. It ends the kernels first, and may then wait for the engine's other work or
+     * graphs.
+     */
+    private static final Duration ABORT_TIMEOUT = Duration.ofSeconds(2);
 
-    /** Destroying waits for the members on this host, which closing must not. */
-    private static final Duration CLOSE_PATIENCE = Duration.ofMillis(250);
+    /** How long a close waits for the thread. Destroying waits for the members on this host, which closing must not. */
+    private static final Duration CLOSE_TIMEOUT = Duration.ofMillis(250);
 
     /** How long the peers have to take what a graph has sent, when the rank closes right after the group. */
     private static final Duration LEAST_LINGER = Duration.ofMillis(500);
@@ -248,13 +251,13 @@ final class NcclWatchdog {
 
     void abort(RuntimeException cause) {
         fail(cause);
-        GpuPolling.atMost(ABORT_PATIENCE, () -> !thread.isAlive());
+        GpuPolling.atMost(ABORT_TIMEOUT, () -> !thread.isAlive());
     }
 
     void close() {
         deadlines.close();
         closing = true;
         LockSupport.unpark(thread);
-        GpuPolling.atMost(CLOSE_PATIENCE, () -> !thread.isAlive());
+        GpuPolling.atMost(CLOSE_TIMEOUT, () -> !thread.isAlive());
     }
 }

@@ -29,7 +29,10 @@ public final class StoreRendezvousProvider implements RendezvousProvider {
         return 75;
     }
 
-    /** Half an address is a mistake for {@link #open} to report, not a reason to meet elsewhere. */
+    /**
+     * Is available if either variable is set. The lack of the other is a mistake for {@link #open} to report, not a
+     * reason to meet elsewhere.
+     */
     @Override
     public Availability probe(Settings settings) {
         return settings.get(ADDRESS).isPresent()

@@ -24,8 +24,8 @@ final class TcpStoreClient {
     /** What a request gets however near its deadline is, since a rank that gives up still tells its peers. */
     private static final Duration SHORTEST_REQUEST = Duration.ofSeconds(2);
 
-    /** Closing must not wait long for a store that has stopped. */
-    private static final Duration FAREWELL = Duration.ofSeconds(5);
+    /** How long closing waits. It must not wait long for a store that has stopped. */
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
     private final StoreConnector dialer;
     private final ReentrantLock turn = new ReentrantLock(true);
@@ -126,7 +126,10 @@ final class TcpStoreClient {
         }
     }
 
-    /** The thread that has the turn may have a later deadline. An interrupt stays set and does not end this wait. */
+    /**
+     * Takes the connection. The thread that has it may have a later deadline. An interrupt stays set and does not end
+     * this wait.
+     */
     private void takeTurn(Deadline deadline) {
         boolean interrupted = false;
         try {
@@ -160,7 +163,7 @@ final class TcpStoreClient {
         turn.lock();
         try {
             if (end == null && dialer.role() == Role.HOST) {
-                connection.limit(Deadline.after(FAREWELL));
+                connection.limit(Deadline.after(CLOSE_TIMEOUT));
                 if (overdue != null) {
                     skipOverdueReplies();
                 }

@@ -30,8 +30,8 @@ import jdk.net.ExtendedSocketOptions;
  * clients whose hosts no longer answer.
  */
 final class TcpStoreServer {
-    /** Beyond the job's own connections; the oldest stranger then makes room. */
-    private static final int MOST_STRANGERS = 128;
+    /** The unidentified connections that are kept beyond the job's own; then the oldest makes room. */
+    private static final int MOST_UNIDENTIFIED = 128;
 
     private static final long PAUSE_AFTER_ERROR_NANOS = 10_000_000;
 
@@ -41,7 +41,7 @@ final class TcpStoreServer {
     private final KeyValueTable table = new KeyValueTable();
     private final Set<StoreSession> sessions = new HashSet<>();
     private final Set<StoreSession> hosts = new HashSet<>();
-    private final SequencedSet<StoreSession> strangers = new LinkedHashSet<>();
+    private final SequencedSet<StoreSession> unidentified = new LinkedHashSet<>();
     private final StoreSecret secret;
     private final int capacity;
     private final Duration timeout;
@@ -57,7 +57,7 @@ final class TcpStoreServer {
             throws IOException {
         this.secret = secret;
         this.timeout = timeout;
-        capacity = MOST_STRANGERS + worldSize;
+        capacity = MOST_UNIDENTIFIED + worldSize;
         boolean v4 = address.getAddress() instanceof Inet4Address;
         port = ServerSocketChannel.open(v4 ? StandardProtocolFamily.INET : StandardProtocolFamily.INET6);
         try {
@@ -138,7 +138,7 @@ final class TcpStoreServer {
                 StoreSession session = new StoreSession(this, table, secret, key);
                 key.attach(session);
                 sessions.add(session);
-                strangers.add(session);
+                unidentified.add(session);
                 channel.setOption(StandardSocketOptions.TCP_NODELAY, true)
                         .setOption(StandardSocketOptions.SO_KEEPALIVE, true);
             }
@@ -149,8 +149,8 @@ final class TcpStoreServer {
             warned = true;
             LockSupport.parkNanos(PAUSE_AFTER_ERROR_NANOS);
         }
-        if (strangers.size() > capacity) {
-            drop(strangers.getFirst());
+        if (unidentified.size() > capacity) {
+            drop(unidentified.getFirst());
         }
     }
 
@@ -167,7 +167,7 @@ final class TcpStoreServer {
 
     /** Notes that a client is no stray connection. */
     void recognise(StoreSession session) {
-        strangers.remove(session);
+        unidentified.remove(session);
     }
 
     /** Notes that a client is not, or no longer, a host. */
@@ -189,7 +189,7 @@ final class TcpStoreServer {
 
     private void drop(StoreSession session) {
         sessions.remove(session);
-        strangers.remove(session);
+        unidentified.remove(session);
         try {
             session.close();
         } catch (IOException e) {

@@ -12,10 +12,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
 /**
- * Enters a member's calls in the ledger, and keeps each from returning while it lacks a peer.
+ * Enters a member's calls in the registry, and keeps each from returning while it lacks a peer.
  *
  * <p>The contract lets a send wait for its receive, and any collective for all members. Making them do so is what lets
- * the tally prove that a call is stuck. It also shows the deadlocks that only a backend's buffering hides.
+ * the progress prove that a call is stuck. It also shows the deadlocks that only a backend's buffering hides.
  */
 final class MonitoredCollective extends InterceptingCollective {
     private static final long POLL_NANOS = 200_000;

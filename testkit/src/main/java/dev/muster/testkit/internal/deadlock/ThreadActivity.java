@@ -1,11 +1,19 @@
 package dev.muster.testkit.internal.deadlock;
 
+import java.lang.management.LockInfo;
 import java.lang.management.ThreadInfo;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.LinkedBlockingDeque;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.LinkedTransferQueue;
+import java.util.concurrent.SynchronousQueue;
 import java.util.stream.Stream;
 
-/** What a thread's stack and state say about its power to move by itself. In doubt, it has that power. */
+/** Whether a thread can go on by itself, judged from its stack and state. In doubt, it can. */
 enum ThreadActivity {
     /** It belongs to the JVM or the test runner, and so runs none of the test's code. */
     UNRELATED,
@@ -24,26 +32,41 @@ enum ThreadActivity {
             "com.intellij.",
             "org.eclipse.jdt.");
 
-    /** These have only the JDK's frames. The last acts only when another thread has released a monitor. */
+    /**
+     * The names of unrelated threads that have only the JDK's frames. The last acts only when another thread has
+     * released a monitor.
+     */
     private static final List<String> UNRELATED_NAMES =
             List.of("surefire-", "junit-jupiter-timeout-watcher", "VirtualThread-unblocker");
 
-    private static final List<String> JVM_CHORES =
-            List.of("java.lang.ref.Reference$", "jdk.internal.ref.CleanerImpl", "jdk.jfr.");
+    /** The JVM's own threads that handle references, and those of the flight recorder. */
+    private static final List<String> JVM_PACKAGES = List.of("java.lang.ref.", "jdk.jfr.");
+
+    /** The queues on which a pool's idle worker polls until it may end. A scheduler, which has timers, uses none of them. */
+    private static final List<String> WORK_QUEUES = Stream.of(
+                    SynchronousQueue.class,
+                    LinkedBlockingQueue.class,
+                    LinkedBlockingDeque.class,
+                    ArrayBlockingQueue.class,
+                    LinkedTransferQueue.class)
+            .map(Class::getName)
+            .toList();
 
     /** Judges a thread that is in no call and forms no group. */
-    static ThreadActivity of(ThreadInfo thread) {
+    static ThreadActivity of(ThreadInfo thread, Set<Long> platformThreads) {
         List<StackTraceElement> stack = List.of(thread.getStackTrace());
         Optional<StackTraceElement> origin = ownFrames(stack.reversed()).findFirst();
         if (stack.isEmpty()
                 || startsWithAny(thread.getThreadName(), UNRELATED_NAMES)
                 || origin.map(frame -> isIn(frame, RUNNERS))
-                        .orElseGet(() -> stack.stream().anyMatch(frame -> isIn(frame, JVM_CHORES)))) {
+                        .orElseGet(() -> stack.stream().anyMatch(frame -> isIn(frame, JVM_PACKAGES)))) {
             return UNRELATED;
         }
-        // A carrier seems to wait while its virtual thread runs; and the runner's code may wait for a bystander.
-        if (has(stack, "jdk.internal.vm.Continuation", "run")
-                || ownFrames(stack).limit(1).anyMatch(frame -> isIn(frame, RUNNERS))) {
+        // A carrier is shown as waiting for the virtual thread that it runs. The runner's code may wait for an
+        // unrelated one.
+        boolean awaitsVirtualThread =
+                thread.getLockOwnerId() != -1 && !platformThreads.contains(thread.getLockOwnerId());
+        if (awaitsVirtualThread || ownFrames(stack).limit(1).anyMatch(frame -> isIn(frame, RUNNERS))) {
             return ACTIVE;
         }
         if (awaitsEnqueuedCalls(thread)) {
@@ -52,7 +75,7 @@ enum ThreadActivity {
         return switch (thread.getThreadState()) {
             case WAITING -> WAITING_FOR_THREAD;
             case BLOCKED -> thread.getLockOwnerId() == -1 ? ACTIVE : WAITING_FOR_THREAD;
-            case TIMED_WAITING -> isIdleWorker(stack) ? WAITING_FOR_THREAD : ACTIVE;
+            case TIMED_WAITING -> origin.isEmpty() && isIdleWorker(thread) ? WAITING_FOR_THREAD : ACTIVE;
             default -> ACTIVE;
         };
     }
@@ -61,12 +84,11 @@ enum ThreadActivity {
         return has(List.of(thread.getStackTrace()), "dev.muster.internal.call.HostSequencer", "awaitFinished");
     }
 
-    /** When such a thread's time is up, it only ends. That of a scheduler runs a task. */
-    private static boolean isIdleWorker(List<StackTraceElement> stack) {
-        return has(stack, "java.util.concurrent.ForkJoinPool", "awaitWork")
-                || (has(stack, "java.util.concurrent.ThreadPoolExecutor", "getTask")
-                        && stack.stream()
-                                .noneMatch(frame -> frame.getClassName().contains("Delay")));
+    /** Returns whether a thread with only the JDK's frames waits for work, so that when its time is up it merely ends. */
+    private static boolean isIdleWorker(ThreadInfo thread) {
+        LockInfo blocker = thread.getLockInfo();
+        return (blocker != null && blocker.getClassName().equals(ForkJoinPool.class.getName()))
+                || WORK_QUEUES.stream().anyMatch(queue -> has(List.of(thread.getStackTrace()), queue, "poll"));
     }
 
     /** Returns the frames that are not the JDK's. */

@@ -5,22 +5,25 @@ import java.lang.management.ThreadInfo;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All threads of the JVM at one instant, but for bystanders and the one that looks.
+ * All threads of the JVM at one instant, but for unrelated threads and the one that looks.
  *
  * <p>Any of them counts, since an engine may hand a call to a pool that it shares with others. Virtual threads are not
  * listed, but show through their carriers, timers and pollers.
  *
- * @param version that of the ledger before the threads were read
+ * @param version that of the registry before the threads were read
  */
 record ThreadDump(long version, Map<Long, Sample> threads) {
     /** A poller that has gone back to sleep twice has looked, from start to end, at least once. */
     private static final int POLLS = 2;
 
-    /** One thread; {@code awaited} is what its {@code peerWait} in the ledger lacked, if it has one. */
+    /** One thread; {@code awaited} is what its {@code peerWait} in the registry lacked, if it has one. */
     record Sample(
             ThreadInfo thread,
             ThreadActivity activity,
@@ -52,12 +55,14 @@ record ThreadDump(long version, Map<Long, Sample> threads) {
         long version = registry.version();
         Map<Long, PeerWait> waits = registry.waits();
         Map<Long, Sample> threads = new HashMap<>();
-        for (ThreadInfo thread : ManagementFactory.getThreadMXBean().dumpAllThreads(false, false)) {
+        ThreadInfo[] all = ManagementFactory.getThreadMXBean().dumpAllThreads(false, false);
+        Set<Long> ids = Stream.of(all).map(ThreadInfo::getThreadId).collect(Collectors.toSet());
+        for (ThreadInfo thread : all) {
             PeerWait peerWait = waits.get(thread.getThreadId());
             List<Integer> awaited =
                     peerWait == null ? List.of() : peerWait.awaited().get();
             ThreadActivity activity = peerWait == null
-                    ? ThreadActivity.of(thread)
+                    ? ThreadActivity.of(thread, ids)
                     : awaited.isEmpty() ? ThreadActivity.ACTIVE : ThreadActivity.POLLING;
             if (activity != ThreadActivity.UNRELATED
                     && thread.getThreadId() != Thread.currentThread().threadId()) {

@@ -23,14 +23,14 @@ final class WaitRegistry {
     /** A group may be formed again and again; the members' nth attempts meet each other. */
     private record Attempt(Group group, int number) {}
 
-    /** Starts a member's next attempt at a group, and returns its tally. */
+    /** Starts a member's next attempt at a group, and returns its progress. */
     synchronized GroupProgress attempt(Membership member) {
         attempts.computeIfAbsent(new Group(member), _ -> new HashMap<>())
                 .merge(member.owner().worldRank(), 1, Integer::sum);
         return latest(member);
     }
 
-    /** Returns the tally of a member's latest attempt. */
+    /** Returns the progress of a member's latest attempt. */
     synchronized GroupProgress latest(Membership member) {
         Group group = new Group(member);
         int number = attempts.getOrDefault(group, Map.of())
