@@ -184,7 +184,7 @@ def bare(scratch):
 
 def start(scratch):
     """Times two JVMs from their launch until both have ended."""
-    command = java(scratch, "integration-tests:dev.muster.it.bench.Start")
+    command = java(scratch, "integration-tests:dev.muster.it.bench.StartupJob")
 
     def measure(_):
         with tempfile.TemporaryDirectory() as rendezvous:

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.muster.it.cuda.Child.Outcome;
+import dev.muster.it.cuda.ChildProcess.Outcome;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
@@ -89,7 +89,7 @@ class CudaCommandsTest {
         Path java = Path.of(System.getProperty("java.home"), "bin", "java");
 
         // Without --enable-native-access the JVM would warn of any library that was so much as tried.
-        String output = Child.run(
+        String output = ChildProcess.run(
                         java, "-cp", System.getProperty("java.class.path"), "dev.muster.cli.internal.Main", "doctor")
                 .succeeded();
 

@@ -43,7 +43,7 @@ class CudaIpcCases extends GpuCases {
         CyclicBarrier together = new CyclicBarrier(2);
         world(2).run(rank -> {
             Communicator group = rank.world(CUDA);
-            try (Engine engine = new Engine(rank)) {
+            try (EngineCuda engine = new EngineCuda(rank)) {
                 if (rank.worldRank() == 0) {
                     group.on(engine.stream()).barrier();
                     together.await();
@@ -65,7 +65,7 @@ class CudaIpcCases extends GpuCases {
         CyclicBarrier together = new CyclicBarrier(2);
         JoinOptions hasty = options().timeout(Duration.ofSeconds(3)).build();
         Simulation.of(2).with(hasty).run(rank -> {
-            try (Engine engine = new Engine(rank)) {
+            try (EngineCuda engine = new EngineCuda(rank)) {
                 together.await();
                 Communicator group = rank.world(CUDA);
                 if (rank.worldRank() == 0) {

@@ -47,7 +47,7 @@ abstract class GpuCases {
             Buffer gathered = floats.allocate(15, _ -> 0);
             Buffer passed = floats.allocate(LARGE, _ -> 0);
             group.register(large);
-            try (Engine engine = new Engine(rank)) {
+            try (EngineCuda engine = new EngineCuda(rank)) {
                 group.barrier();
                 Runnable replay = engine.capture(() -> {
                     StreamCommunicator captured = group.on(engine.stream());
@@ -78,16 +78,16 @@ abstract class GpuCases {
         CyclicBarrier together = new CyclicBarrier(3);
         world(3).run(rank -> {
             Floats floats = new Floats(rank);
-            try (Engine engine = new Engine(rank);
+            try (EngineCuda engine = new EngineCuda(rank);
                     Communicator group = rank.world(CUDA)) {
-                long context = Engine.currentContext();
+                long context = EngineCuda.currentContext();
                 Buffer own = floats.write(engine.allocate(LARGE, rank.worldRank() == 1), i -> i + rank.worldRank());
                 together.await();
                 group.register(own);
                 group.on(engine.stream()).allReduce(own, own, SUM);
                 engine.synchronize();
                 floats.expect(own, i -> 3 * i + 3);
-                assertThat(Engine.currentContext()).isEqualTo(context);
+                assertThat(EngineCuda.currentContext()).isEqualTo(context);
                 together.await();
             }
         });
@@ -106,7 +106,7 @@ abstract class GpuCases {
                             group.allReduce(values, values, SUM);
                             floats.expect(values, i -> 2 * i + 1);
                         }
-                        return Engine.currentContext();
+                        return EngineCuda.currentContext();
                     };
                     assertThat((step % 2 == 0 ? pool : virtual).submit(work).get())
                             .isZero();

@@ -2,7 +2,7 @@ package dev.muster.it.cuda;
 
 import dev.muster.RankFailedException;
 import dev.muster.cuda.internal.SharedGpu;
-import dev.muster.it.cuda.Series.Variant;
+import dev.muster.it.cuda.AllReduceTimings.Variant;
 import dev.muster.provider.UnavailableException;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -37,16 +37,16 @@ final class GpuTimings {
 
     private static void table(int ranks, boolean nccl) {
         header(ranks);
-        Series usual = Series.of(ranks);
-        double[] copy = row("device copy on each rank", Series.of(ranks, Variant.COPY));
+        AllReduceTimings usual = AllReduceTimings.of(ranks);
+        double[] copy = row("device copy on each rank", AllReduceTimings.of(ranks, Variant.COPY));
         double[] own = row("cuda-ipc", usual);
         print("  copy / cuda-ipc", ratios(copy, own));
         row("  in one shot", usual.inOneShot());
         row("  in two shots", usual.inTwoShots());
-        row("  staged", Series.of(ranks, Variant.STAGED));
-        row("  in place", Series.of(ranks, Variant.IN_PLACE));
-        row("  in fp32", Series.of(ranks, Variant.FP32));
-        row("  without a graph", Series.of(ranks, Variant.ENQUEUED));
+        row("  staged", AllReduceTimings.of(ranks, Variant.STAGED));
+        row("  in place", AllReduceTimings.of(ranks, Variant.IN_PLACE));
+        row("  in fp32", AllReduceTimings.of(ranks, Variant.FP32));
+        row("  without a graph", AllReduceTimings.of(ranks, Variant.ENQUEUED));
         if (nccl) {
             ncclRows(ranks, own);
         }
@@ -55,8 +55,8 @@ final class GpuTimings {
     /** An NCCL that starts with a GPU for each rank may still refuse more ranks than that. */
     private static void ncclRows(int ranks, double[] own) {
         try {
-            print("  nccl / cuda-ipc", ratios(row("nccl", Series.of(ranks, Variant.NCCL)), own));
-            row("  without a graph", Series.of(ranks, Variant.NCCL, Variant.ENQUEUED));
+            print("  nccl / cuda-ipc", ratios(row("nccl", AllReduceTimings.of(ranks, Variant.NCCL)), own));
+            row("  without a graph", AllReduceTimings.of(ranks, Variant.NCCL, Variant.ENQUEUED));
         } catch (RankFailedException e) {
             if (!(e.getCause() instanceof UnavailableException refusal)) {
                 throw e;
@@ -68,9 +68,9 @@ final class GpuTimings {
     /** Tries one setting at a time, keeps its best value for the next, and ends with the thresholds. */
     private static void sweep(int ranks) {
         header(ranks);
-        Series best = Series.of(ranks);
+        AllReduceTimings best = AllReduceTimings.of(ranks);
         int sharers = Math.ceilDiv(ranks, gpus());
-        best = bestOf(best, "MUSTER_CUDA_SMS", smCounts(Engine.firstGpu().smCount(), sharers));
+        best = bestOf(best, "MUSTER_CUDA_SMS", smCounts(EngineCuda.firstGpu().smCount(), sharers));
         best = bestOf(best, "MUSTER_CUDA_LANE_BYTES", 4 << 10, 16 << 10, 64 << 10);
         best = bestOf(best, "MUSTER_STAGING_BYTES", 16 << 10, 64 << 10, 256 << 10);
         double[] packets = row("packets, as far as they fit", best.inPackets());
@@ -82,7 +82,7 @@ final class GpuTimings {
         best = best.with("MUSTER_CUDA_PACKET_BYTES", limit(packets, withoutPackets))
                 .with("MUSTER_CUDA_ONE_SHOT_BYTES", limit(oneShot, twoShots));
         row("the best settings", best);
-        row("the present settings", Series.of(ranks));
+        row("the present settings", AllReduceTimings.of(ranks));
         System.out.println(
                 "best for " + ranks + " ranks" + (sharers > 1 ? " that share a GPU, not for a GPU each: " : ": ")
                         + String.join(
@@ -95,7 +95,7 @@ final class GpuTimings {
 
     private static int gpus() {
         int listed = GpuSuite.listedGpus().size();
-        return listed > 0 ? listed : Engine.gpuCount();
+        return listed > 0 ? listed : EngineCuda.gpuCount();
     }
 
     /** Returns the SM counts to try. A call takes at most half of its rank's share, so larger ones are all alike. */
@@ -107,10 +107,10 @@ final class GpuTimings {
                 .toArray();
     }
 
-    private static Series bestOf(Series base, String setting, int... values) {
-        Map<Series, Double> scores = new LinkedHashMap<>();
+    private static AllReduceTimings bestOf(AllReduceTimings base, String setting, int... values) {
+        Map<AllReduceTimings, Double> scores = new LinkedHashMap<>();
         for (int value : values) {
-            Series series = base.with(setting, value);
+            AllReduceTimings series = base.with(setting, value);
             scores.put(
                     series,
                     Arrays.stream(row(setting + "=" + value, series))
@@ -129,7 +129,7 @@ final class GpuTimings {
             gain += Math.log(above[i] / below[i]);
             if (gain > most) {
                 most = gain;
-                limit = Series.SIZES.get(i);
+                limit = AllReduceTimings.SIZES.get(i);
             }
         }
         return Math.min(limit, 1 << 30);
@@ -143,12 +143,12 @@ final class GpuTimings {
 
     private static void header(int ranks) {
         StringBuilder line = new StringBuilder("| %-32s".formatted(ranks + " ranks, us per call"));
-        Series.SIZES.forEach(
+        AllReduceTimings.SIZES.forEach(
                 bytes -> line.append("%9s".formatted(bytes < 1 << 20 ? (bytes >> 10) + "K" : (bytes >> 20) + "M")));
         System.out.println(line);
     }
 
-    private static double[] row(String name, Series series) {
+    private static double[] row(String name, AllReduceTimings series) {
         double[] micros = series.measure();
         print(name, micros);
         return micros;

@@ -35,7 +35,7 @@ final class GpuVerdict {
 
     public static void main(String[] arguments) {
         System.out.println("starting the driver and loading the kernels");
-        Gpu gpu = Engine.firstGpu();
+        Gpu gpu = EngineCuda.firstGpu();
         Division division = new Division(gpu.smCount() - 24, 24, 1);
         JoinOptions options = JoinOptions.builder().backend("cuda-ipc").build();
         try (Rank rank = Muster.join(GreenContextCases.plan(gpu, Integer.parseInt(arguments[0]), division), options)) {
@@ -75,7 +75,7 @@ final class GpuVerdict {
 
     private void graph() {
         List<Buffer> buffers = List.of(floats.allocate(100, _ -> 0), floats.allocate(LARGE, _ -> 0));
-        try (Engine engine = new Engine(rank)) {
+        try (EngineCuda engine = new EngineCuda(rank)) {
             Runnable replay = engine.capture(
                     () -> buffers.forEach(each -> group.on(engine.stream()).allReduce(each, SUM)));
             for (int round = 1; round <= 3; round++) {

@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Partitions of whichever GPU is there, if it has 48 SMs or more. {@link GpuSuite} runs these, on any driver. */
 class GreenContextCases {
-    private final Gpu gpu = Engine.firstGpu();
+    private final Gpu gpu = EngineCuda.firstGpu();
 
     static Plan plan(Gpu gpu, int ranks, Division... divisions) {
         return Plan.builder()
@@ -48,7 +48,7 @@ class GreenContextCases {
         Simulation.of(plan(1)).run(rank -> {
             List<DivisionStreams> all = rank.partitions(CUDA).divisions();
             int blocks = 8 * gpu.smCount();
-            try (Engine _ = new Engine(rank);
+            try (EngineCuda _ = new EngineCuda(rank);
                     SmSurvey survey = new SmSurvey(rank.device(CUDA))) {
                 assertThat(survey.smsOf(all.getFirst().prefill(), blocks)).hasSize(gpu.smCount());
                 for (DivisionStreams division : all.subList(1, all.size() - 1)) {

@@ -37,7 +37,7 @@ class NcclCases extends GpuCases {
         CyclicBarrier together = new CyclicBarrier(2);
         JoinOptions hasty = options().timeout(Duration.ofSeconds(3)).build();
         Simulation.of(2).with(hasty).run(rank -> {
-            try (Engine engine = new Engine(rank)) {
+            try (EngineCuda engine = new EngineCuda(rank)) {
                 together.await();
                 Communicator group = rank.world(CUDA);
                 group.barrier();

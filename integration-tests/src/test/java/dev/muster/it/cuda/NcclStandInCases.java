@@ -47,7 +47,7 @@ class NcclStandInCases {
                 engine.capture(() -> group.on(engine.stream()).barrier()));
     }
 
-    private static void anAbortReachesThePeer(BiFunction<Engine, Communicator, Runnable> prepare) {
+    private static void anAbortReachesThePeer(BiFunction<EngineCuda, Communicator, Runnable> prepare) {
         CyclicBarrier together = new CyclicBarrier(2);
         Simulation.of(2).with(NCCL).run(rank -> {
             Communicator group = rank.world(CUDA);
@@ -57,7 +57,7 @@ class NcclStandInCases {
                 group.abort();
                 return;
             }
-            try (Engine engine = new Engine(rank)) {
+            try (EngineCuda engine = new EngineCuda(rank)) {
                 Runnable await = prepare.apply(engine, group);
                 together.await();
                 await.run();
@@ -107,7 +107,7 @@ class NcclStandInCases {
             Communicator group = rank.world(CUDA);
             group.barrier();
             if (rank.worldRank() == 0) {
-                try (Engine engine = new Engine(rank)) {
+                try (EngineCuda engine = new EngineCuda(rank)) {
                     Runnable replay =
                             engine.capture(() -> group.on(engine.stream()).allReduce(values, SUM));
                     long start = System.nanoTime();

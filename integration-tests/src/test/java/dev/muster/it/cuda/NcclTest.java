@@ -3,7 +3,7 @@ package dev.muster.it.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.it.cuda.Child.Outcome;
+import dev.muster.it.cuda.ChildProcess.Outcome;
 import dev.muster.it.cuda.GpuRank.Scene;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -31,7 +31,7 @@ class PtxTest {
         Toolchain.tool("12.4/.complete");
         Toolchain.tool("12.9/.complete");
 
-        Child.run(Toolchain.ROOT.resolve("scripts/build-ptx"), directory).succeeded();
+        ChildProcess.run(Toolchain.ROOT.resolve("scripts/build-ptx"), directory).succeeded();
 
         for (Path ptx : List.of(PTX, FOLD, SMID)) {
             assertThat(Files.mismatch(directory.resolve(Toolchain.ROOT.relativize(ptx)), ptx))
@@ -44,7 +44,12 @@ class PtxTest {
     @CsvSource({"12.4, sm_70", "12.9, sm_100"})
     void theKernelsThatStandAloneAssembleToo(String release, String target) throws Exception {
         for (Path ptx : List.of(FOLD, SMID)) {
-            Child.run(Toolchain.tool(release + "/bin/ptxas"), "-arch=" + target, "-o", directory.resolve("cubin"), ptx)
+            ChildProcess.run(
+                            Toolchain.tool(release + "/bin/ptxas"),
+                            "-arch=" + target,
+                            "-o",
+                            directory.resolve("cubin"),
+                            ptx)
                     .succeeded();
         }
         assertThat(Files.readAllLines(FOLD)).contains(".version 8.0", ".target sm_70");
@@ -56,7 +61,7 @@ class PtxTest {
     void itAssemblesWithoutSpillsAndTheSumsWithin64Registers(String release, String target) throws Exception {
         Path ptxas = Toolchain.tool(release + "/bin/ptxas");
 
-        String report = Child.run(ptxas, "-v", "-arch=" + target, "-o", directory.resolve("cubin"), PTX)
+        String report = ChildProcess.run(ptxas, "-v", "-arch=" + target, "-o", directory.resolve("cubin"), PTX)
                 .succeeded();
 
         assertThat(report.lines().filter(line -> line.contains("spill")).map(String::strip))

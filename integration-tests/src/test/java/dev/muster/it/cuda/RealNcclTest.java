@@ -30,7 +30,7 @@ class RealNcclTest {
         real.run(BindingClaims.class.getName(), claims.toString()).succeeded();
 
         assertThat(claims).content().contains("ncclAllReduce", "CUdevResource_st", "NCCL_CONFIG_INITIALIZER");
-        Child.run(
+        ChildProcess.run(
                         "g++",
                         "-std=c++20",
                         "-fsyntax-only",

@@ -21,7 +21,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Finds out which SMs a stream has, with a kernel that records {@code %smid}. It runs in an {@link Engine}'s context. */
+/** Finds out which SMs a stream has, with a kernel that records {@code %smid}. It runs in an {@link EngineCuda}'s context. */
 final class SmSurvey implements AutoCloseable {
     private final Device device;
     private final Arena arena = Arena.ofConfined();

@@ -2,7 +2,7 @@ package dev.muster.it.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.it.cuda.Child.Outcome;
+import dev.muster.it.cuda.ChildProcess.Outcome;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -31,7 +31,7 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
         Path directory = TARGET.resolve("lib");
         Path library = directory.resolve("libcuda.so.1");
         if (!Files.exists(library) || isNewer(SOURCE, library) || isNewer(Toolchain.KERNELS, library)) {
-            Child.run(SOURCE.resolve("build"), headers, TARGET.resolve("objects"), directory)
+            ChildProcess.run(SOURCE.resolve("build"), headers, TARGET.resolve("objects"), directory)
                     .succeeded();
         }
         return new StandIn(
@@ -46,7 +46,7 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
         Path headers = Toolchain.nccl().resolve("include");
         Path library = TARGET.resolve("nccl/libnccl.so.2");
         if (!Files.exists(library) || isNewer(source, library) || isNewer(SOURCE, library)) {
-            Child.run(source.resolve("build"), Toolchain.headers(), headers, directory, library.getParent())
+            ChildProcess.run(source.resolve("build"), Toolchain.headers(), headers, directory, library.getParent())
                     .succeeded();
         }
         return with("MUSTER_NCCL_LIBRARY", library);
@@ -85,7 +85,7 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
         String source = Files.readString(scratch.resolve(file));
         assertThat(source).containsOnlyOnce(text);
         Files.writeString(scratch.resolve(file), source.replace(text, replacement));
-        Child.run(SOURCE.resolve("build"), Toolchain.headers(), TARGET.resolve("objects"), scratch, scratch)
+        ChildProcess.run(SOURCE.resolve("build"), Toolchain.headers(), TARGET.resolve("objects"), scratch, scratch)
                 .succeeded();
         return new StandIn(scratch, variables, classPath);
     }
@@ -96,7 +96,7 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
         return new StandIn(directory, more, classPath);
     }
 
-    Child start(String mainClass, String... arguments) throws IOException {
+    ChildProcess start(String mainClass, String... arguments) throws IOException {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "--enable-native-access=ALL-UNNAMED",
@@ -111,11 +111,11 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
         command.addAll(List.of(arguments));
         Map<String, String> all = new HashMap<>(variables);
         all.merge("LD_LIBRARY_PATH", directory.toString(), (more, own) -> own + File.pathSeparator + more);
-        return new Child(command, all);
+        return new ChildProcess(command, all);
     }
 
     Outcome run(String mainClass, String... arguments) throws IOException, InterruptedException {
-        try (Child child = start(mainClass, arguments)) {
+        try (ChildProcess child = start(mainClass, arguments)) {
             return child.await();
         }
     }
@@ -147,7 +147,7 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
     /** The same with each rank on a stand-in of its own choosing. */
     static List<Outcome> ranks(int size, Path rendezvous, GpuRank.Scene scene, IntFunction<StandIn> standIn)
             throws IOException, InterruptedException {
-        List<Child> ranks = new ArrayList<>();
+        List<ChildProcess> ranks = new ArrayList<>();
         try {
             for (int rank = 0; rank < size; rank++) {
                 ranks.add(standIn.apply(rank)
@@ -158,12 +158,12 @@ record StandIn(Path directory, Map<String, String> variables, List<String> class
                         .start(GpuRank.class.getName(), scene.name()));
             }
             List<Outcome> outcomes = new ArrayList<>();
-            for (Child rank : ranks) {
+            for (ChildProcess rank : ranks) {
                 outcomes.add(rank.await());
             }
             return outcomes;
         } finally {
-            for (Child rank : ranks) {
+            for (ChildProcess rank : ranks) {
                 rank.close();
             }
         }

@@ -84,7 +84,7 @@ class StandInCases {
             assertThat(driverCallsOf(() -> group.on(stream).allReduce(values, values, ReduceOp.SUM)))
                     .as("on a thread without a context")
                     .isEqualTo(6);
-            try (Engine engine = new Engine(rank)) {
+            try (EngineCuda engine = new EngineCuda(rank)) {
                 assertThat(driverCallsOf(() -> group.on(engine.stream()).allReduce(values, values, ReduceOp.SUM)))
                         .isEqualTo(3);
                 group.synchronize();
@@ -152,7 +152,7 @@ class StandInCases {
             rank.device(CUDA);
             CUdeviceptr memory = new CUdeviceptr();
             assertThat(cuMemAlloc(memory, 1)).as("without a context").isEqualTo(201);
-            try (Engine _ = new Engine(rank)) {
+            try (EngineCuda _ = new EngineCuda(rank)) {
                 CUipcMemHandle handle = new CUipcMemHandle();
                 assertThat(cuMemAlloc(memory, 2 << 20)).isZero();
                 assertThat(cuIpcGetMemHandle(handle, memory)).isZero();

@@ -84,19 +84,19 @@ class CommandsTest {
 
     @TestFactory
     Stream<DynamicTest> cheapCommandsRun() throws IOException {
-        return run(Listing.read().plain(), new Workplace(directory));
+        return run(Listing.read().plain(), new CommandDirectory(directory));
     }
 
     @Tag("thorough")
     @TestFactory
     Stream<DynamicTest> dearCommandsRun() throws IOException {
-        Workplace workplace = new Workplace(directory);
-        workplace.buildExamples();
-        return run(Listing.read().thorough(), workplace);
+        CommandDirectory commandDirectory = new CommandDirectory(directory);
+        commandDirectory.buildExamples();
+        return run(Listing.read().thorough(), commandDirectory);
     }
 
     /** Runs in the listing's order, since a command may read what an earlier one wrote. */
-    private static Stream<DynamicTest> run(Map<String, List<String>> listed, Workplace workplace) {
+    private static Stream<DynamicTest> run(Map<String, List<String>> listed, CommandDirectory commandDirectory) {
         List<Command> commands = Command.all().toList();
         return listed.entrySet().stream()
                 .map(entry -> dynamicTest(entry.getKey(), () -> {
@@ -104,7 +104,7 @@ class CommandsTest {
                             .filter(candidate -> candidate.key().equals(entry.getKey()))
                             .findFirst()
                             .orElseThrow();
-                    String output = workplace.run(command);
+                    String output = commandDirectory.run(command);
                     entry.getValue().forEach(piece -> assertThat(output).contains(piece));
                 }));
     }

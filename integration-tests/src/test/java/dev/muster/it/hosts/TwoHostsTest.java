@@ -34,7 +34,7 @@ class TwoHostsTest {
 
     @ParameterizedTest
     @EnumSource
-    void theRehearsalPassesWithCpuInsideEachHost(Start start) throws IOException, InterruptedException {
+    void theRehearsalPassesWithCpuInsideEachHost(HostLauncher start) throws IOException, InterruptedException {
         Path deployment = Files.writeString(directory.resolve("deployment.yaml"), DEPLOYMENT);
         try (TestHosts hosts = new TestHosts(directory)) {
             List<Job> jobs = start.on(hosts, Job.muster("rehearse", deployment, "--json"));
@@ -61,13 +61,13 @@ class TwoHostsTest {
 
     @ParameterizedTest
     @EnumSource
-    void cuttingTheLinkFailsEveryRankAtItsDeadline(Start start) throws IOException, InterruptedException {
+    void cuttingTheLinkFailsEveryRankAtItsDeadline(HostLauncher start) throws IOException, InterruptedException {
         try (TestHosts hosts = new TestHosts(directory)) {
             List<Job> jobs = start.on(hosts, Job.java(CutOffRank.class.getName(), directory));
             awaitAll(jobs, rank -> CutOffRank.running(directory, rank));
             hosts.cutOff(TestHosts.NAMES.getLast());
             awaitAll(jobs, rank -> CutOffRank.report(directory, rank));
-            for (int rank = 0; rank < Start.RANKS; rank++) {
+            for (int rank = 0; rank < HostLauncher.RANKS; rank++) {
                 Report report = Report.read(CutOffRank.report(directory, rank));
                 assertThat(report.host()).isEqualTo(TestHosts.NAMES.get(rank / 2));
                 assertThat(report.inside()).isEqualTo("cpu");
@@ -78,14 +78,14 @@ class TwoHostsTest {
                         .isLessThan(CutOffRank.DEADLINE.plusSeconds(3).toMillis());
             }
             // MPI_Finalize would wait for the other host for ever. The TCP store waits for its own, patient timeout.
-            if (start != Start.VARIABLES) {
+            if (start != HostLauncher.VARIABLES) {
                 hosts.awaitEndOfJvms(jobs);
             }
         }
     }
 
     private static void awaitAll(List<Job> jobs, IntFunction<Path> fileOfRank) throws InterruptedException {
-        for (int rank = 0; rank < Start.RANKS; rank++) {
+        for (int rank = 0; rank < HostLauncher.RANKS; rank++) {
             Path file = fileOfRank.apply(rank);
             jobs.get(rank % jobs.size()).await(() -> Files.exists(file));
         }

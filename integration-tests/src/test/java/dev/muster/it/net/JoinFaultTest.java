@@ -69,7 +69,7 @@ class JoinFaultTest {
                     return true;
                 }))
                 .toList();
-        try (Program victim = Puppet.start(job, 2)) {
+        try (Program victim = ScriptedRank.start(job, 2)) {
             awaitKey("claim/2");
             awaitKey("claim/3");
             victim.process.destroyForcibly().waitFor();
@@ -90,7 +90,7 @@ class JoinFaultTest {
     void theStoreOfRankZeroSeesSuchADeathToo() throws Exception {
         PlainJob job = new PlainJob(3).with("MUSTER_TIMEOUT", 3600);
         Future<?> first = inBackground(() -> assertFails(() -> job.join(0), Reason.PEER_DIED, 1));
-        try (Program victim = Puppet.start(job, 1);
+        try (Program victim = ScriptedRank.start(job, 1);
                 Rendezvous store = connect(job)) {
             while (!hasClaimed(store, 1)) {
                 Thread.sleep(20);
@@ -122,7 +122,7 @@ class JoinFaultTest {
     void theDeathOfRankZeroIsLoggedAndItsReplacementCompletesTheJoin() throws Exception {
         PlainJob job = inDirectory(3);
         try (Warnings log = new Warnings();
-                Program victim = Puppet.start(job, 0)) {
+                Program victim = ScriptedRank.start(job, 0)) {
             Future<Boolean> waiting = job.start(1, rank -> assertWorks(rank.world()));
             awaitKey("claim/1");
             victim.process.destroyForcibly().waitFor();
@@ -137,7 +137,7 @@ class JoinFaultTest {
     @Test
     void aMemberThatDiesAfterAskingForAGroupIsNamedThoughAnotherHasNotAsked() throws Exception {
         PlainJob job = inDirectory(3);
-        try (Program victim = Puppet.start(job, 1)) {
+        try (Program victim = ScriptedRank.start(job, 1)) {
             List<Rank> others = PlainJob.await(List.of(job.startJoining(0), job.startJoining(2)));
             victim.tell("barrier");
             awaitKey("0-1");
@@ -165,7 +165,7 @@ class JoinFaultTest {
     @Tag("thorough")
     void aStoreThatStopsLateInAWaitDoesNotProlongItAndServesAgainWhenItWakes() throws Exception {
         PlainJob job = new PlainJob(2);
-        try (Program host = Puppet.start(job, 0);
+        try (Program host = ScriptedRank.start(job, 0);
                 Rank rank = job.with("MUSTER_TIMEOUT", 12).join(1)) {
             long start = System.nanoTime();
             Future<?> forming = inBackground(() -> assertFails(rank::world, Reason.TIMEOUT, 0));

@@ -32,8 +32,8 @@ class LauncherTest {
     @Test
     void plainVariables() throws Exception {
         PlainJob job = new PlainJob(2);
-        try (Program second = new Program(Program.java(Engine.class, "END"), job.variables(1));
-                Program first = new Program(Program.java(Engine.class, "END"), job.variables(0))) {
+        try (Program second = new Program(Program.java(SumProgram.class, "END"), job.variables(1));
+                Program first = new Program(Program.java(SumProgram.class, "END"), job.variables(0))) {
             assertThat(first.succeeded()).containsExactly(REPORTS[0]);
             assertThat(second.succeeded()).containsExactly(REPORTS[1]);
         }
@@ -88,7 +88,7 @@ class LauncherTest {
     void torchrunWhoseStoreKeepsItsKeysThroughARestart() throws Exception {
         try (Program job = PyTorch.torchrun(
                 PyTorch.fixedAddress() + " --nproc-per-node=2 --max-restarts=1 --no-python",
-                Program.java(Engine.class, "CRASH_ONCE"))) {
+                Program.java(SumProgram.class, "CRASH_ONCE"))) {
             assertThat(job.succeeded()).contains("crashing").containsOnlyOnce(REPORTS);
         }
     }
@@ -98,7 +98,7 @@ class LauncherTest {
     void torchrunThatChoosesItsOwnPort() throws Exception {
         try (Program job = PyTorch.torchrun(
                 "--rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0 --local-addr=127.0.0.1 --nproc-per-node=2 --no-python",
-                Program.java(Engine.class, "END"))) {
+                Program.java(SumProgram.class, "END"))) {
             assertThat(job.succeeded()).containsOnlyOnce(REPORTS);
         }
     }
@@ -110,7 +110,7 @@ class LauncherTest {
         Files.setPosixFilePermissions(root, fromString("rwxrwxrwx"));
         List<String> command = new ArrayList<>(List.of("sh", "-c", "umask 0; exec \"$@\"", "sh"));
         command.addAll(Program.java(Main.class, "run", "--ranks", "2", "--"));
-        command.addAll(Program.java(Engine.class, "WAIT"));
+        command.addAll(Program.java(SumProgram.class, "WAIT"));
         try (Program job = new Program(
                 command, new PlainJob(8).with("MUSTER_SHM_DIR", root).variables(5))) {
             job.await(" has 3");

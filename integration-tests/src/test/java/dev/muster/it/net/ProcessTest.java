@@ -27,7 +27,7 @@ class ProcessTest {
     @Test
     void rankZeroExitsOnlyOnceTheOthersHaveFormedTheirGroupsAndClosed() throws Exception {
         PlainJob job = job(3);
-        try (Program host = Puppet.start(job, 0)) {
+        try (Program host = ScriptedRank.start(job, 0)) {
             List<Rank> others = PlainJob.await(List.of(job.startJoining(1), job.startJoining(2)));
             assertThatExceptionOfType(MusterException.class)
                     .isThrownBy(() -> job.join(0))
@@ -61,7 +61,7 @@ class ProcessTest {
     private static void killAndReplace(int victim) throws Exception {
         PlainJob job = job(3);
         CountDownLatch formed = new CountDownLatch(2);
-        try (Program puppet = Puppet.start(job, victim)) {
+        try (Program puppet = ScriptedRank.start(job, victim)) {
             puppet.tell("barrier");
             List<Future<Boolean>> survivors = Stream.of(1, 2 - victim)
                     .map(number -> Loopback.inBackground(() -> {
@@ -90,7 +90,7 @@ class ProcessTest {
     void aStoppedRankIsNamedAtTheDeadlineAndNotTakenForDead() throws Exception {
         PlainJob job = job(2);
         Duration timeout = Duration.ofSeconds(8);
-        try (Program puppet = Puppet.start(job, 0)) {
+        try (Program puppet = ScriptedRank.start(job, 0)) {
             puppet.tell("barrier");
             Rank rank = job.with("MUSTER_TIMEOUT", timeout.toSeconds()).join(1);
             rank.world().barrier();

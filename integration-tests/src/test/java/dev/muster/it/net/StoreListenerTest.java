@@ -31,13 +31,13 @@ class StoreListenerTest {
     private static final int CHALLENGE_BYTES = 40;
 
     private interface Visit {
-        void run(Strays strays) throws Exception;
+        void run(StrayConnections strays) throws Exception;
     }
 
     /** Visits the store of a job that has joined, which must then form a group, and let a second world join. */
     private static void visit(PlainJob job, Visit visit) throws Exception {
         job.run(rank -> {
-            try (Strays strays = new Strays(job.port())) {
+            try (StrayConnections strays = new StrayConnections(job.port())) {
                 if (rank.worldRank() == 1) {
                     visit.run(strays);
                 }
@@ -64,7 +64,7 @@ class StoreListenerTest {
 
     @Test
     void itBindsOneAddressAndSurvivesStrayConnections() throws Exception {
-        visit(new PlainJob(2), Strays::assertHarmless);
+        visit(new PlainJob(2), StrayConnections::assertHarmless);
     }
 
     @Test
@@ -107,7 +107,7 @@ class StoreListenerTest {
     void theSecretNeverTravelsAndARecordedConnectionIsOfNoUse() throws Exception {
         PlainJob job = new PlainJob(2).with("MUSTER_SECRET", SECRET);
         job.run(rank -> {
-            try (Strays strays = new Strays(job.port());
+            try (StrayConnections strays = new StrayConnections(job.port());
                     ServerSocket tap = Loopback.listen()) {
                 PlainJob tapped = rank.worldRank() == 0 ? job : job.with("MASTER_PORT", tap.getLocalPort());
                 Future<List<byte[]>> traffic = inBackground(() -> record(tap.accept(), strays.connect()));

@@ -135,10 +135,10 @@ class TcpTest {
 
     @Test
     void itsListenerBindsOneAddressSurvivesStraysAndIsGoneOnceTheGroupHasFormed() throws Exception {
-        List<Strays> visits = new ArrayList<>();
+        List<StrayConnections> visits = new ArrayList<>();
         CompletableFuture<Integer> listened = new CompletableFuture<>();
         watchedPair(port -> {
-                    visits.add(new Strays(port));
+                    visits.add(new StrayConnections(port));
                     visits.getLast().assertHarmless();
                     byte[] noPass =
                             ByteBuffer.allocate(GREETING_BYTES).putInt(1).array();

@@ -5,9 +5,9 @@ import java.time.Duration;
 /**
  * What a run is made under.
  *
- * @param patience Muster's timeout while all ranks are alive, and what a survivor of a kill gets beyond its deadline
+ * @param timeout Muster's timeout while all ranks are alive, and what a survivor of a kill gets beyond its deadline
  */
-record Conditions(int ranks, long seed, Duration patience, Sabotage.Kind sabotage) {
+record Conditions(int ranks, long seed, Duration timeout, DefectiveBackend.Kind sabotage) {
     Conditions {
         if (ranks < 2) {
             throw new IllegalArgumentException("a run needs at least 2 ranks, not " + ranks);
@@ -15,6 +15,6 @@ record Conditions(int ranks, long seed, Duration patience, Sabotage.Kind sabotag
     }
 
     static Conditions of(int ranks, long seed) {
-        return new Conditions(ranks, seed, Duration.ofSeconds(30), Sabotage.Kind.NONE);
+        return new Conditions(ranks, seed, Duration.ofSeconds(30), DefectiveBackend.Kind.NONE);
     }
 }

@@ -10,7 +10,7 @@ import java.util.List;
  */
 record Kill(int victim, Phase phase, List<Reaction> reactions) {
     /** What a survivor threw, and how long after the signal. */
-    record Reaction(Report.Threw threw, Duration delay) {}
+    record Reaction(RankStatus.Threw threw, Duration delay) {}
 
     /**
      * Throws AssertionError unless each reaction is one that a death explains. A rank that does not need the victim
@@ -18,7 +18,7 @@ record Kill(int victim, Phase phase, List<Reaction> reactions) {
      */
     void check() {
         for (Reaction reaction : reactions) {
-            Report.Threw threw = reaction.threw();
+            RankStatus.Threw threw = reaction.threw();
             boolean explained = switch (threw.reason()) {
                 case PEER_DIED -> threw.blamed().equals(List.of(victim));
                 case PEER_CLOSED -> true;

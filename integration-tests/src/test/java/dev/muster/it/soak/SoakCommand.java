@@ -1,6 +1,6 @@
 package dev.muster.it.soak;
 
-import dev.muster.it.soak.PlayerProcess.Code;
+import dev.muster.it.soak.SoakRankProcess.Code;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -66,7 +66,7 @@ final class SoakCommand implements Callable<Integer> {
                     .mapToObj(kill -> AIMS.get(kill % AIMS.size()))
                     .map(aim -> aim == Phase.CALLING && ranks == 2 ? Phase.CALLING_IN_PAIR : aim)
                     .toList();
-            print(start, Chaos.run(conditions, Duration.ofSeconds(deadline), aims, SoakCommand::showProgress));
+            print(start, ChaosRun.run(conditions, Duration.ofSeconds(deadline), aims, SoakCommand::showProgress));
         }
         return 0;
     }

@@ -7,7 +7,7 @@ import static dev.muster.it.soak.Phase.FORMING;
 import static dev.muster.it.soak.Phase.JOINING;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.it.soak.PlayerProcess.Code;
+import dev.muster.it.soak.SoakRankProcess.Code;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -30,7 +30,7 @@ class SoakTest {
     void ranksCarryOnAfterKillsInEveryPhase() throws Exception {
         List<Phase> aims = List.of(CALLING, JOINING, CALLING_IN_PAIR, FORMING, CALLING, CLOSING);
 
-        Chaos.Result result = Chaos.run(Conditions.of(3, 1), Duration.ofSeconds(5), aims, _ -> {});
+        ChaosRun.Result result = ChaosRun.run(Conditions.of(3, 1), Duration.ofSeconds(5), aims, _ -> {});
 
         assertThat(result.kills())
                 .hasSameSizeAs(aims)

@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Holds the scalar and the vector reducer to the same bits: those of {@link ReferenceReduction}. */
+/** Holds the scalar and the vector reducer to the same bits: those of {@link ExpectedReduction}. */
 class ReducerTest {
     private final List<Reducer> reducers = List.of(new ScalarReducer(), new VectorReducer(KernelWarmup.NEVER));
     private final SplittableRandom random = new SplittableRandom(1);
@@ -74,7 +74,7 @@ class ReducerTest {
     @EnumSource
     void averagesAThousandParts(DataType type) {
         ReductionCase.Elements elements = type.isFloatingPoint()
-                ? (_, _) -> ReferenceReduction.encode(type, random.nextDouble())
+                ? (_, _) -> ExpectedReduction.encode(type, random.nextDouble())
                 : ReductionCase.mixed(type, random);
         check(new ReductionCase(
                 type, ReduceOp.AVERAGE, 1024, ReduceKernel.WIDEST_VECTOR_BYTES / type.bytes() + 1, 1023, elements));
@@ -117,7 +117,7 @@ class ReducerTest {
         long[] parts = Stream.of(inputs.split(" ", -1))
                 .mapToLong(bits -> Long.parseLong(bits, 16))
                 .toArray();
-        assertThat(ReferenceReduction.reduce(type, op, parts)).as(why).isEqualTo(Long.parseLong(result, 16));
+        assertThat(ExpectedReduction.reduce(type, op, parts)).as(why).isEqualTo(Long.parseLong(result, 16));
         check(new ReductionCase(type, op, parts.length, 67, ReductionCase.APART, (part, _) -> parts[part]));
     }
 

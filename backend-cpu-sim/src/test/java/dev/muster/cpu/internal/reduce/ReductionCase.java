@@ -14,7 +14,7 @@ import java.util.Arrays;
 import java.util.random.RandomGenerator;
 
 /**
- * One reduction with its inputs at odd addresses, and the memory that {@link ReferenceReduction} says it leaves. The whole
+ * One reduction with its inputs at odd addresses, and the memory that {@link ExpectedReduction} says it leaves. The whole
  * memory is compared, so a write to a source or past either end of the destination is found too.
  */
 final class ReductionCase {
@@ -61,7 +61,7 @@ final class ReductionCase {
                 put(before, offsets[part], index, column[part]);
                 put(expected, offsets[part], index, column[part]);
             }
-            put(expected, destination, index, ReferenceReduction.reduce(type, op, column));
+            put(expected, destination, index, ExpectedReduction.reduce(type, op, column));
         }
     }
 
@@ -72,10 +72,10 @@ final class ReductionCase {
         }
         return (_, _) -> switch (random.nextInt(12)) {
             case 0 -> random.nextLong();
-            case 1 -> ReferenceReduction.encode(type, SPECIAL[random.nextInt(SPECIAL.length)]);
+            case 1 -> ExpectedReduction.encode(type, SPECIAL[random.nextInt(SPECIAL.length)]);
             case 2 -> random.nextLong(100); // subnormal
             case 3 -> ~random.nextLong(50); // a negative NaN with a payload
-            default -> ReferenceReduction.encode(type, random.nextGaussian());
+            default -> ExpectedReduction.encode(type, random.nextGaussian());
         };
     }
 

@@ -2,8 +2,8 @@ package dev.muster.cli.internal.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.muster.cli.internal.launch.Relay.Kind;
-import dev.muster.cli.internal.launch.Relay.Message;
+import dev.muster.cli.internal.launch.ChildOutput.Kind;
+import dev.muster.cli.internal.launch.ChildOutput.Message;
 import dev.muster.launch.LocalJob;
 import dev.muster.launch.RankExitException;
 import dev.muster.provider.MusterException;
@@ -85,7 +85,7 @@ public final class ChildJvms {
                 .redirectOutput(ProcessBuilder.Redirect.PIPE)
                 .redirectErrorStream(true)
                 .environment()
-                .put(Relay.VARIABLE, "1");
+                .put(ChildOutput.VARIABLE, "1");
     }
 
     private Failure explain(RankExitException exit) {

@@ -81,7 +81,7 @@ public final class Launch {
     private int run(int ranks, Simulation simulation, Function<JoinOptions, Rank> join, Supplier<Member> members)
             throws InterruptedException {
         Invocation invocation = Invocation.of(command);
-        if (invocation.variable(Relay.VARIABLE).isPresent()) {
+        if (invocation.variable(ChildOutput.VARIABLE).isPresent()) {
             return asChild(join, members.get());
         }
         check(ranks);
@@ -139,7 +139,7 @@ public final class Launch {
     }
 
     private int asChild(Function<JoinOptions, Rank> join, Member member) {
-        Relay relay = new Relay(command.commandLine().getOut());
+        ChildOutput relay = new ChildOutput(command.commandLine().getOut());
         try (Rank rank = join.apply(optionsOf(member))) {
             try {
                 member.task().run(rank, heard(rank, relay));

@@ -8,6 +8,7 @@ import dev.muster.collective.Collective;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.Interceptor;
+import dev.muster.collective.Interceptor.Membership;
 import dev.muster.memory.MemoryKind;
 import java.time.Duration;
 import java.util.List;
@@ -49,7 +50,7 @@ public final class DeadlockDetector implements Interceptor {
         int rank = group.owner().worldRank();
         Supplier<List<Integer>> missing =
                 registry.attempt(group).enterCollective(group.members().indexOf(rank));
-        return registry.during(new PeerWait(rank, "forming group '" + group.name() + "'", missing), formation);
+        return registry.during(new PendingWait(rank, "forming group '" + group.name() + "'", missing), formation);
     }
 
     /** Calls on a device wait in its driver, where they cannot be seen. Threads that await them count as active. */

@@ -41,7 +41,7 @@ final class MonitoredCollective extends InterceptingCollective {
         Supplier<List<Integer>> missing =
                 exchange ? progress.enterExchange(self, batch) : progress.enterCollective(self);
         String place = (exchange ? describe(batch) : call.operation()) + " on group '" + group.name() + "'";
-        var _ = registry.during(new PeerWait(group.owner().worldRank(), place, () -> awaited(missing.get())), () -> {
+        var _ = registry.during(new PendingWait(group.owner().worldRank(), place, () -> awaited(missing.get())), () -> {
             operation.run();
             hold(call, missing);
             return true;

@@ -27,7 +27,7 @@ record ThreadDump(long version, Map<Long, Sample> threads) {
     record Sample(
             ThreadInfo thread,
             ThreadActivity activity,
-            @Nullable PeerWait peerWait,
+            @Nullable PendingWait peerWait,
             List<Integer> awaited) {
         boolean hasNotMovedSince(Sample earlier) {
             long sleeps = thread.getWaitedCount() - earlier.thread.getWaitedCount();
@@ -53,12 +53,12 @@ record ThreadDump(long version, Map<Long, Sample> threads) {
 
     static ThreadDump take(WaitRegistry registry) {
         long version = registry.version();
-        Map<Long, PeerWait> waits = registry.waits();
+        Map<Long, PendingWait> waits = registry.waits();
         Map<Long, Sample> threads = new HashMap<>();
         ThreadInfo[] all = ManagementFactory.getThreadMXBean().dumpAllThreads(false, false);
         Set<Long> ids = Stream.of(all).map(ThreadInfo::getThreadId).collect(Collectors.toSet());
         for (ThreadInfo thread : all) {
-            PeerWait peerWait = waits.get(thread.getThreadId());
+            PendingWait peerWait = waits.get(thread.getThreadId());
             List<Integer> awaited =
                     peerWait == null ? List.of() : peerWait.awaited().get();
             ThreadActivity activity = peerWait == null

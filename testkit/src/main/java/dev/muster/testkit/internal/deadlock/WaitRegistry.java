@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 final class WaitRegistry {
     private final Map<Group, Map<Integer, Integer>> attempts = new HashMap<>();
     private final Map<Attempt, GroupProgress> progress = new HashMap<>();
-    private final Map<Long, PeerWait> waits = new HashMap<>();
+    private final Map<Long, PendingWait> waits = new HashMap<>();
     private long entries;
 
     private record Group(String name, List<Integer> members, MemoryKind kind) {
@@ -39,7 +39,7 @@ final class WaitRegistry {
     }
 
     /** Lists the calling thread as waiting while it does some work. */
-    <T> T during(PeerWait wait, Supplier<T> work) {
+    <T> T during(PendingWait wait, Supplier<T> work) {
         long thread = Thread.currentThread().threadId();
         synchronized (this) {
             waits.put(thread, wait);
@@ -61,7 +61,7 @@ final class WaitRegistry {
     }
 
     /** Returns the present waits, by the id of their thread. */
-    synchronized Map<Long, PeerWait> waits() {
+    synchronized Map<Long, PendingWait> waits() {
         return Map.copyOf(waits);
     }
 }

@@ -25,7 +25,7 @@ import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** One rank of one run of the {@link Benchmark}. Rank 0 prints the {@link Times}. */
+/** One rank of one run of the {@link DecodeBenchmark}. Rank 0 prints the {@link Times}. */
 public final class TimedRank {
     private static final int[] PROMPT = {1, 100, 101, 102};
 

@@ -26,7 +26,7 @@ import java.util.stream.LongStream;
  *
  * @param settings variables that are set beside the environment's
  */
-record Series(int ranks, Map<String, String> settings, Set<Variant> variants) {
+record AllReduceTimings(int ranks, Map<String, String> settings, Set<Variant> variants) {
     static final List<Long> SIZES = LongStream.iterate(
                     4096, bytes -> bytes <= number("LARGEST", 256 << 20), bytes -> 4 * bytes)
             .boxed()
@@ -48,30 +48,30 @@ record Series(int ranks, Map<String, String> settings, Set<Variant> variants) {
         NCCL
     }
 
-    static Series of(int ranks, Variant... variants) {
-        return new Series(ranks, Map.of(), Set.of(variants));
+    static AllReduceTimings of(int ranks, Variant... variants) {
+        return new AllReduceTimings(ranks, Map.of(), Set.of(variants));
     }
 
     private static long number(String variable, long otherwise) {
         return Long.parseLong(System.getenv().getOrDefault(variable, "" + otherwise));
     }
 
-    Series with(String setting, Object value) {
+    AllReduceTimings with(String setting, Object value) {
         Map<String, String> more = new HashMap<>(settings);
         more.put(setting, value.toString());
-        return new Series(ranks, more, variants);
+        return new AllReduceTimings(ranks, more, variants);
     }
 
     /** Packets serve only as far as the lanes have room, and one shot takes over from there. */
-    Series inPackets() {
+    AllReduceTimings inPackets() {
         return inOneShot().with("MUSTER_CUDA_PACKET_BYTES", 1 << 30);
     }
 
-    Series inOneShot() {
+    AllReduceTimings inOneShot() {
         return with("MUSTER_CUDA_PACKET_BYTES", 0).with("MUSTER_CUDA_ONE_SHOT_BYTES", Integer.MAX_VALUE);
     }
 
-    Series inTwoShots() {
+    AllReduceTimings inTwoShots() {
         return inOneShot().with("MUSTER_CUDA_ONE_SHOT_BYTES", 0);
     }
 
@@ -97,7 +97,7 @@ record Series(int ranks, Map<String, String> settings, Set<Variant> variants) {
             group.register(source);
             group.register(destination);
         }
-        try (Engine engine = new Engine(rank)) {
+        try (EngineCuda engine = new EngineCuda(rank)) {
             return SIZES.stream()
                     .mapToLong(bytes -> bytes / type.bytes())
                     .mapToDouble(count -> measure(rank, engine, source.slice(0, count), destination.slice(0, count)))
@@ -105,7 +105,7 @@ record Series(int ranks, Map<String, String> settings, Set<Variant> variants) {
         }
     }
 
-    private double measure(Rank rank, Engine engine, Buffer source, Buffer destination) {
+    private double measure(Rank rank, EngineCuda engine, Buffer source, Buffer destination) {
         Communicator group = rank.world(CUDA);
         Buffer input = variants.contains(Variant.IN_PLACE) ? destination : source;
         Runnable call = variants.contains(Variant.COPY)

@@ -8,7 +8,7 @@ import dev.muster.memory.ReduceOp;
 import java.lang.foreign.ValueLayout;
 
 /** The shortest useful job: it joins, makes one all-reduce and ends. */
-public final class Start {
+public final class StartupJob {
     public static void main(String[] args) {
         try (Rank rank = Muster.join()) {
             Buffer values = rank.allocate(DataType.FP32, 4096);

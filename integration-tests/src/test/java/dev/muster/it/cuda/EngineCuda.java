@@ -48,7 +48,7 @@ import jcuda.driver.CUresult;
 import jcuda.driver.CUstream;
 
 /** What an engine does with the driver itself, on one platform thread, in the primary context of its rank's GPU. */
-final class Engine implements AutoCloseable {
+final class EngineCuda implements AutoCloseable {
     private final CUdevice gpu = new CUdevice();
     private final CUstream stream = new CUstream();
     private final List<CUdeviceptr> memory = new ArrayList<>();
@@ -66,7 +66,7 @@ final class Engine implements AutoCloseable {
         }
     }
 
-    Engine(Rank rank) {
+    EngineCuda(Rank rank) {
         Device device = rank.device(MemoryKind.CUDA);
         String[] ordinals = System.getenv()
                 .getOrDefault("MUSTER_CUDA_DEVICES", "" + rank.worldRank())

@@ -27,7 +27,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /** The {@code cpu} backend with one defect, to show that the runs notice it. */
-final class Sabotage implements CollectiveProvider {
+final class DefectiveBackend implements CollectiveProvider {
     private final Kind kind;
     private final CollectiveProvider cpu = new CpuProvider();
     private final List<Object> hoard = new ArrayList<>();
@@ -48,7 +48,7 @@ final class Sabotage implements CollectiveProvider {
         STUCK_SURVIVOR
     }
 
-    Sabotage(Kind kind) {
+    DefectiveBackend(Kind kind) {
         this.kind = kind;
     }
 
@@ -121,7 +121,7 @@ final class Sabotage implements CollectiveProvider {
     private void leak(GroupContext group) {
         hoard.add(new byte[1 << 19]);
         hoard.add(group.device().allocate(DataType.UINT8, 8 << 20).segment().fill((byte) 1));
-        Thread.ofPlatform().daemon().start(Sabotage::hang);
+        Thread.ofPlatform().daemon().start(DefectiveBackend::hang);
         try {
             FileChannel file = FileChannel.open(Path.of(System.getProperty("java.home"), "release"));
             hoard.add(file);

@@ -13,10 +13,10 @@ import java.util.Set;
 import picocli.CommandLine.ExitCode;
 
 /**
- * A child JVM's voice. All that it says goes down one pipe, in order, as lines of {@code MARK KIND TEXT}; the parent
+ * The output of a child JVM. All of it goes down one pipe, in order, as lines of {@code MARK KIND TEXT}; the parent
  * alone writes to the user's streams. A line without the mark is the JVM's or a library's, and never a result.
  */
-final class Relay implements Output {
+final class ChildOutput implements Output {
     /** Tells a JVM that it is a child. */
     static final String VARIABLE = "MUSTER_RELAY";
 
@@ -48,7 +48,7 @@ final class Relay implements Output {
 
     private final PrintWriter pipe;
 
-    Relay(PrintWriter pipe) {
+    ChildOutput(PrintWriter pipe) {
         this.pipe = pipe;
     }
 

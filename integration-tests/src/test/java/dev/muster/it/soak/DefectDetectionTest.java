@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import dev.muster.collective.CommunicationException.Reason;
-import dev.muster.it.soak.PlayerProcess.Code;
-import dev.muster.it.soak.Sabotage.Kind;
+import dev.muster.it.soak.DefectiveBackend.Kind;
+import dev.muster.it.soak.SoakRankProcess.Code;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Each check of the soak and the chaos run can fail. */
 @EnabledOnOs(OS.LINUX)
-class SabotageTest {
+class DefectDetectionTest {
     private static final Duration DEADLINE = Duration.ofSeconds(4);
 
     @Tag("thorough")
@@ -31,7 +31,7 @@ class SabotageTest {
     @CsvSource(delimiter = '|', textBlock = """
             FLIPPED_BIT     | 30 | wrong copy of element
             HOLLOW_BARRIER  | 30 | a barrier ended before
-            ENDLESS_BARRIER |  4 | hang: no rank got on, Sabotage.hang
+            ENDLESS_BARRIER |  4 | hang: no rank got on, DefectiveBackend.hang
             LITTER          | 30 | left in shared memory
             LEAKS           | 30 | leak:, HEAP_KIB, RESIDENT_KIB, MAPPINGS, DESCRIPTORS, THREADS, SHARED_FILES
             """)
@@ -51,8 +51,8 @@ class SabotageTest {
         List<Phase> aims = Collections.nCopies(20, Phase.CALLING_IN_PAIR);
 
         assertThatExceptionOfType(AssertionError.class)
-                .isThrownBy(() -> Chaos.run(conditions, DEADLINE, aims, _ -> {}))
-                .withMessageContainingAll("hang: a survivor had not thrown", "Sabotage.hang");
+                .isThrownBy(() -> ChaosRun.run(conditions, DEADLINE, aims, _ -> {}))
+                .withMessageContainingAll("hang: a survivor had not thrown", "DefectiveBackend.hang");
     }
 
     @ParameterizedTest
@@ -78,10 +78,12 @@ class SabotageTest {
 
     @ParameterizedTest
     @EnumSource
-    void aGaugeThatKeepsRisingIsALeak(Gauge rising) {
-        List<Map<Gauge, Long>> samples = LongStream.range(0, 8)
-                .mapToObj(sample -> Stream.of(Gauge.values())
-                        .collect(toMap(gauge -> gauge, gauge -> gauge == rising ? sample * (gauge.slack() + 1) : 0)))
+    void aGaugeThatKeepsRisingIsALeak(Resource rising) {
+        List<Map<Resource, Long>> samples = LongStream.range(0, 8)
+                .mapToObj(sample -> Stream.of(Resource.values())
+                        .collect(toMap(
+                                resource -> resource,
+                                resource -> resource == rising ? sample * (resource.slack() + 1) : 0)))
                 .toList();
 
         assertThatExceptionOfType(AssertionError.class)
@@ -90,7 +92,7 @@ class SabotageTest {
     }
 
     private static Kill killOfRankOne(Reason reason, int blamed, Phase phase) {
-        Report.Threw threw = new Report.Threw(reason, List.of(blamed), phase, "");
+        RankStatus.Threw threw = new RankStatus.Threw(reason, List.of(blamed), phase, "");
         return new Kill(1, phase, List.of(new Kill.Reaction(threw, Duration.ZERO)));
     }
 }

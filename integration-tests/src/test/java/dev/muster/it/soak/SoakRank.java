@@ -21,36 +21,37 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 
 /** The program of a rank's process. It takes orders on its input, reports on its output, and ends with its input. */
-final class Player {
-    private final Venue venue;
+final class SoakRank {
+    private final RunDirectories directories;
     private final int worldSize;
-    private final Sabotage sabotage;
-    private final Scoreboard scoreboard;
+    private final DefectiveBackend sabotage;
+    private final SharedProgress progress;
     private final ObjectOutputStream reports = new ObjectOutputStream(System.out);
 
-    private Player(Venue venue, int worldSize, Sabotage sabotage) throws IOException {
-        this.venue = venue;
+    private SoakRank(RunDirectories directories, int worldSize, DefectiveBackend sabotage) throws IOException {
+        this.directories = directories;
         this.worldSize = worldSize;
         this.sabotage = sabotage;
-        scoreboard = venue.scoreboard(worldSize);
+        progress = directories.progress(worldSize);
     }
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
-        BlockingQueue<Order> orders = new LinkedBlockingQueue<>();
+        BlockingQueue<RankCommand> orders = new LinkedBlockingQueue<>();
         Thread.ofPlatform().name("orders").daemon().start(() -> listen(orders));
-        Sabotage sabotage = new Sabotage(Sabotage.Kind.valueOf(arguments[2]));
-        Player player = new Player(new Venue(Path.of(arguments[0])), Integer.parseInt(arguments[1]), sabotage);
+        DefectiveBackend sabotage = new DefectiveBackend(DefectiveBackend.Kind.valueOf(arguments[2]));
+        SoakRank soakRank =
+                new SoakRank(new RunDirectories(Path.of(arguments[0])), Integer.parseInt(arguments[1]), sabotage);
         while (true) {
-            player.report(new Report.Ready());
-            player.obey(orders.take());
+            soakRank.report(new RankStatus.Ready());
+            soakRank.obey(orders.take());
         }
     }
 
     /** Its last words say where each thread was, which the supervisor shows if the run hung. */
-    private static void listen(BlockingQueue<Order> orders) {
+    private static void listen(BlockingQueue<RankCommand> orders) {
         try (ObjectInputStream input = new ObjectInputStream(System.in)) {
             while (true) {
-                orders.add((Order) input.readObject());
+                orders.add((RankCommand) input.readObject());
             }
         } catch (IOException | ClassNotFoundException e) {
             Thread.getAllStackTraces().forEach((thread, frames) -> {
@@ -64,62 +65,62 @@ final class Player {
         }
     }
 
-    private void obey(Order order) throws IOException {
+    private void obey(RankCommand order) throws IOException {
         SplittableRandom seeds = new SplittableRandom(order.seed());
-        boolean played;
+        boolean completed;
         do {
-            played = live(order, seeds.nextLong());
-        } while (played && order.endless());
-        scoreboard.enter(order.rank(), Phase.IDLE);
+            completed = live(order, seeds.nextLong());
+        } while (completed && order.endless());
+        progress.enter(order.rank(), Phase.IDLE);
     }
 
     /** Reports a failure before it closes the rank, so that a slow throw and a slow close can be told apart. */
-    private boolean live(Order order, long seed) throws IOException {
-        Programme programme = new Programme(venue, scoreboard, order, seed);
+    private boolean live(RankCommand order, long seed) throws IOException {
+        Workload workload = new Workload(directories, progress, order, seed);
         Rank rank = null;
         try {
-            scoreboard.enter(order.rank(), Phase.JOINING);
+            progress.enter(order.rank(), Phase.JOINING);
             rank = Muster.join(options(order));
-            Report played = programme.play(rank);
+            RankStatus completed = workload.runWorkload(rank);
             if (!order.endless()) {
-                report(played);
+                report(completed);
             }
             return true;
         } catch (RuntimeException | AssertionError e) {
-            report(describe(e, scoreboard.phase(order.rank())));
+            report(describe(e, progress.phase(order.rank())));
             return false;
         } finally {
-            scoreboard.enter(order.rank(), Phase.CLOSING);
+            progress.enter(order.rank(), Phase.CLOSING);
             if (rank != null) {
                 rank.close();
             }
         }
     }
 
-    private JoinOptions options(Order order) {
+    private JoinOptions options(RankCommand order) {
         JoinOptions.Builder options = JoinOptions.builder()
                 .environment(Map.of())
                 .worldRank(order.rank(), worldSize)
-                .rendezvous(venue.rendezvous())
+                .rendezvous(directories.rendezvous())
                 .timeout(order.timeout())
-                .set(Setting.SHARED_MEMORY_DIRECTORY, venue.sharedMemory())
+                .set(Setting.SHARED_MEMORY_DIRECTORY, directories.sharedMemory())
                 .set(Setting.LANE_THREADS, order.rank() % 2);
         return sabotage.chooseBackend(options).build();
     }
 
     /** Trials and streams wrap what a call throws. */
-    private static Report describe(Throwable thrown, Phase phase) {
+    private static RankStatus describe(Throwable thrown, Phase phase) {
         StringWriter trace = new StringWriter();
         thrown.printStackTrace(new PrintWriter(trace));
         return Stream.iterate(thrown, Objects::nonNull, Throwable::getCause)
                 .filter(CommunicationException.class::isInstance)
                 .map(CommunicationException.class::cast)
-                .<Report>map(e -> new Report.Threw(e.reason(), e.ranks(), phase, trace.toString()))
+                .<RankStatus>map(e -> new RankStatus.Threw(e.reason(), e.ranks(), phase, trace.toString()))
                 .findFirst()
-                .orElseGet(() -> new Report.Broke(trace.toString()));
+                .orElseGet(() -> new RankStatus.CheckFailed(trace.toString()));
     }
 
-    private void report(Report report) throws IOException {
+    private void report(RankStatus report) throws IOException {
         reports.writeObject(report);
         reports.reset();
         reports.flush();

@@ -28,12 +28,12 @@ import javax.tools.JavaFileObject;
  * its jars use the classes under test, so nothing calls Maven. {@code engine.jar} holds the README's code, and the
  * tutorial's programs are saved under their names.
  */
-final class Workplace {
+final class CommandDirectory {
     private static final String CLASS_PATH = System.getProperty("java.class.path");
 
     private final Path directory;
 
-    Workplace(Path directory) throws IOException {
+    CommandDirectory(Path directory) throws IOException {
         this.directory = directory;
         Path muster = Files.writeString(directory.resolve("muster"), """
                 #!/bin/sh

@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** A process of a test, whose output goes to a file. */
-final class Child implements AutoCloseable {
+final class ChildProcess implements AutoCloseable {
     private final Process process;
     private final Path log;
 
@@ -25,7 +25,7 @@ final class Child implements AutoCloseable {
     }
 
     /** Starts a process, in the directory that {@code PWD} names if that is among the variables. */
-    Child(List<String> command, Map<String, String> variables) throws IOException {
+    ChildProcess(List<String> command, Map<String, String> variables) throws IOException {
         log = Files.createTempFile("muster-child-", ".log");
         ProcessBuilder builder =
                 new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
@@ -36,7 +36,8 @@ final class Child implements AutoCloseable {
     }
 
     static Outcome run(Object... command) throws IOException, InterruptedException {
-        try (Child child = new Child(Stream.of(command).map(Object::toString).toList(), Map.of())) {
+        try (ChildProcess child =
+                new ChildProcess(Stream.of(command).map(Object::toString).toList(), Map.of())) {
             return child.await();
         }
     }

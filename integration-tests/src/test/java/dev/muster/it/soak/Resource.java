@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** What a process holds and must not hold ever more of, each with the growth that still counts as flat. */
-enum Gauge {
+enum Resource {
     /** After a full collection. */
     HEAP_KIB(1 << 10),
     /** The heap is touched in advance, so this moves with native memory, of which compiled code takes a part. */
@@ -27,7 +27,7 @@ enum Gauge {
 
     private final long slack;
 
-    Gauge(long slack) {
+    Resource(long slack) {
         this.slack = slack;
     }
 
@@ -35,8 +35,8 @@ enum Gauge {
         return slack;
     }
 
-    /** Reads all gauges of this process. */
-    static Map<Gauge, Long> readAll(Venue venue) throws IOException {
+    /** Reads all resources of this process. */
+    static Map<Resource, Long> readAll(RunDirectories directories) throws IOException {
         System.gc();
         Runtime runtime = Runtime.getRuntime();
         long heap = runtime.totalMemory() - runtime.freeMemory();
@@ -58,7 +58,7 @@ enum Gauge {
                 THREADS,
                 status("Threads"),
                 SHARED_FILES,
-                (long) Venue.contents(venue.sharedMemory()).size()));
+                (long) RunDirectories.contents(directories.sharedMemory()).size()));
     }
 
     private static long status(String field) throws IOException {

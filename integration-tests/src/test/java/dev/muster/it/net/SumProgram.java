@@ -8,7 +8,7 @@ import dev.muster.memory.ReduceOp;
 import java.io.IOException;
 
 /** A program that knows of no launcher. It sums the ranks' numbers, reports, and does what its argument says. */
-final class Engine {
+final class SumProgram {
     enum Then {
         END,
         /** Stays joined until rank 0 has read a line. */
@@ -17,7 +17,7 @@ final class Engine {
         CRASH_ONCE
     }
 
-    private Engine() {}
+    private SumProgram() {}
 
     public static void main(String[] arguments) throws IOException {
         Then then = Then.valueOf(arguments[0]);

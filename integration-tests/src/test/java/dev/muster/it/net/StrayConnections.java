@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.condition.OS;
 
 /** Connections that are no rank's, to a loopback port that the test has had Muster open. */
-final class Strays implements AutoCloseable {
+final class StrayConnections implements AutoCloseable {
     private static final AtomicBoolean DESERIALISED = new AtomicBoolean();
 
     private final int port;
@@ -33,7 +33,7 @@ final class Strays implements AutoCloseable {
         }
     }
 
-    Strays(int port) {
+    StrayConnections(int port) {
         this.port = port;
     }
 

@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 
 /** The checked calls that the testkit's trials lack: a barrier, a message, and many calls in flight at once. */
-final class Interlude {
+final class ControlCalls {
     private static final int CHAINED_CALLS = 8;
 
     static final int CALLS = 2 + CHAINED_CALLS;
@@ -24,18 +24,18 @@ final class Interlude {
 
     private final Rank rank;
     private final Communicator group;
-    private final Scoreboard scoreboard;
+    private final SharedProgress progress;
     private final SplittableRandom random;
 
     /** All members give the same seed. */
-    Interlude(Rank rank, Communicator group, Scoreboard scoreboard, long seed) {
+    ControlCalls(Rank rank, Communicator group, SharedProgress progress, long seed) {
         this.rank = rank;
         this.group = group;
-        this.scoreboard = scoreboard;
+        this.progress = progress;
         random = new SplittableRandom(seed);
     }
 
-    void play() {
+    void runWorkload() {
         barrier();
         message();
         chain();
@@ -44,10 +44,10 @@ final class Interlude {
     private void barrier() {
         long barrier = random.nextLong();
         delayOneMember();
-        scoreboard.arrive(rank.worldRank(), barrier);
+        progress.arrive(rank.worldRank(), barrier);
         group.barrier();
         for (int member : group.members()) {
-            if (!scoreboard.hasArrived(member, barrier)) {
+            if (!progress.hasArrived(member, barrier)) {
                 throw new AssertionError("a barrier ended before rank " + member + " had come to it");
             }
         }

@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** The supervisor's end of a {@link Player}. */
-final class PlayerProcess {
+/** The supervisor's end of a {@link SoakRank}. */
+final class SoakRankProcess {
     /** These keep the JVM's own memory and threads still, so that what moves is Muster's. */
     private static final List<String> STEADY = List.of(
             "-XX:+UseSerialGC",
@@ -29,7 +29,7 @@ final class PlayerProcess {
     private final ObjectOutputStream orders;
     private volatile boolean killed;
 
-    /** What a player's JVM runs. */
+    /** What a rank's JVM runs. */
     enum Code {
         /** The optimising compiler and the Vector API. */
         VECTOR("--add-modules=jdk.incubator.vector", "-Xms160m", "-XX:+AlwaysPreTouch"),
@@ -37,7 +37,7 @@ final class PlayerProcess {
         SCALAR("-Xms160m", "-XX:+AlwaysPreTouch"),
         /** The quick compiler alone, for a short run. */
         QUICK("-XX:TieredStopAtLevel=1", "-Xms160m", "-XX:+AlwaysPreTouch"),
-        /** The same with its heap untouched, for a process whose gauges nobody judges. */
+        /** The same with its heap untouched, for a process whose resources nobody judges. */
         DOOMED("-XX:TieredStopAtLevel=1");
 
         private final String flags;
@@ -48,36 +48,42 @@ final class PlayerProcess {
     }
 
     /** A report, and when it came by {@link System#nanoTime}. */
-    record Mail(PlayerProcess from, Report report, long nanos) {}
+    record TimedReport(SoakRankProcess from, RankStatus report, long nanos) {}
 
-    PlayerProcess(Venue venue, int worldSize, Sabotage.Kind sabotage, Code code, Consumer<Mail> inbox)
+    SoakRankProcess(
+            RunDirectories directories,
+            int worldSize,
+            DefectiveBackend.Kind sabotage,
+            Code code,
+            Consumer<TimedReport> inbox)
             throws IOException {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(STEADY);
         command.addAll(OUTPUT_FOR_REPORTS_ONLY);
         command.addAll(List.of(code.flags.split(" ")));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), Player.class.getName()));
-        command.addAll(List.of(venue.root().toString(), String.valueOf(worldSize), sabotage.name()));
-        log = Files.createTempFile(venue.root(), "player-", ".log");
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), SoakRank.class.getName()));
+        command.addAll(List.of(directories.root().toString(), String.valueOf(worldSize), sabotage.name()));
+        log = Files.createTempFile(directories.root(), "rank-", ".log");
         process = new ProcessBuilder(command).redirectError(log.toFile()).start();
         orders = new ObjectOutputStream(process.getOutputStream());
         Thread.ofPlatform().daemon().start(() -> listen(inbox));
     }
 
-    private void listen(Consumer<Mail> inbox) {
+    private void listen(Consumer<TimedReport> inbox) {
         try (ObjectInputStream reports = new ObjectInputStream(process.getInputStream())) {
             while (true) {
-                inbox.accept(new Mail(this, (Report) reports.readObject(), System.nanoTime()));
+                inbox.accept(new TimedReport(this, (RankStatus) reports.readObject(), System.nanoTime()));
             }
         } catch (IOException | ClassNotFoundException e) {
             if (!killed) {
-                inbox.accept(new Mail(this, new Report.Broke("its process ended: " + e), System.nanoTime()));
+                inbox.accept(new TimedReport(
+                        this, new RankStatus.CheckFailed("its process ended: " + e), System.nanoTime()));
             }
         }
     }
 
-    void send(Order order) throws IOException {
+    void send(RankCommand order) throws IOException {
         orders.writeObject(order);
         orders.flush();
     }

@@ -15,7 +15,7 @@ import java.nio.file.Path;
 
 /** What ranks show to each other and to their supervisor, apart from Muster. It outlives a rank that is killed. */
 @SuppressWarnings("EnumOrdinal") // All processes run the same classes.
-final class Scoreboard {
+final class SharedProgress {
     private static final VarHandle LONG = JAVA_LONG.varHandle();
     private static final long PROGRESS = 0;
     private static final long PHASE = 0;
@@ -24,7 +24,7 @@ final class Scoreboard {
 
     private final MemorySegment memory;
 
-    Scoreboard(Path file, int ranks) throws IOException {
+    SharedProgress(Path file, int ranks) throws IOException {
         try (FileChannel channel = FileChannel.open(file, CREATE, READ, WRITE)) {
             memory = channel.map(MapMode.READ_WRITE, 0, row(ranks), Arena.ofAuto());
         }

@@ -8,12 +8,12 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** The directories of one run, which it shares with no other job. */
-record Venue(Path root) implements AutoCloseable {
-    static Venue create() throws IOException {
-        Venue venue = new Venue(Files.createTempDirectory(Path.of("/dev/shm"), "muster-soak-"));
-        Files.createDirectory(venue.sharedMemory());
-        Files.createDirectory(venue.rendezvous());
-        return venue;
+record RunDirectories(Path root) implements AutoCloseable {
+    static RunDirectories create() throws IOException {
+        RunDirectories directories = new RunDirectories(Files.createTempDirectory(Path.of("/dev/shm"), "muster-soak-"));
+        Files.createDirectory(directories.sharedMemory());
+        Files.createDirectory(directories.rendezvous());
+        return directories;
     }
 
     Path sharedMemory() {
@@ -24,8 +24,8 @@ record Venue(Path root) implements AutoCloseable {
         return root.resolve("rendezvous");
     }
 
-    Scoreboard scoreboard(int ranks) throws IOException {
-        return new Scoreboard(root.resolve("scoreboard"), ranks);
+    SharedProgress progress(int ranks) throws IOException {
+        return new SharedProgress(root.resolve("progress"), ranks);
     }
 
     /** Returns everything below a directory. */

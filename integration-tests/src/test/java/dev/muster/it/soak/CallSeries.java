@@ -13,9 +13,9 @@ import java.util.stream.IntStream;
  * @param largestBytes about the most that a buffer holds
  * @param closes whether the members close the group afterwards
  */
-record Bout(List<Integer> members, boolean inWorld, long seed, int calls, long largestBytes, boolean closes) {
-    /** Draws bouts that go on side by side, and that each rank is in one of. All ranks draw the same. */
-    static List<Bout> drawRound(SplittableRandom random, int worldSize, long mostCalls) {
+record CallSeries(List<Integer> members, boolean inWorld, long seed, int calls, long largestBytes, boolean closes) {
+    /** Draws series that go on side by side, and that each rank is in one of. All ranks draw the same. */
+    static List<CallSeries> drawRound(SplittableRandom random, int worldSize, long mostCalls) {
         List<Integer> ranks =
                 new ArrayList<>(IntStream.range(0, worldSize).boxed().toList());
         if (random.nextInt(3) == 0) {
@@ -23,17 +23,17 @@ record Bout(List<Integer> members, boolean inWorld, long seed, int calls, long l
         }
         Collections.shuffle(ranks, random);
         int cut = random.nextInt(worldSize);
-        Bout rest = draw(random, ranks.subList(cut, worldSize), false, mostCalls);
+        CallSeries rest = draw(random, ranks.subList(cut, worldSize), false, mostCalls);
         return cut == 0 ? List.of(rest) : List.of(draw(random, ranks.subList(0, cut), false, mostCalls), rest);
     }
 
     /** Large calls are few, as they take most of the time. The largest span several chunks of an all-reduce. */
-    private static Bout draw(SplittableRandom random, List<Integer> members, boolean inWorld, long mostCalls) {
+    private static CallSeries draw(SplittableRandom random, List<Integer> members, boolean inWorld, long mostCalls) {
         int weight = random.nextInt(16);
         long largestBytes = weight == 0 ? 4 << 20 : weight < 4 ? 1 << 20 : 32 << 10;
         int calls = members.size() == 1 ? 8 : weight == 0 ? 24 : weight < 4 ? 48 : 512;
         boolean closes = !inWorld && random.nextInt(4) > 0;
-        return new Bout(
+        return new CallSeries(
                 List.copyOf(members),
                 inWorld,
                 random.nextLong(),
@@ -44,6 +44,6 @@ record Bout(List<Integer> members, boolean inWorld, long seed, int calls, long l
 
     /** Returns the operations that count: a group of one never reaches the backend. */
     long operations() {
-        return members.size() == 1 ? 0 : calls + Interlude.CALLS;
+        return members.size() == 1 ? 0 : calls + ControlCalls.CALLS;
     }
 }

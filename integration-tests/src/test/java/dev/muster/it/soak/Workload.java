@@ -12,54 +12,54 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 
-/** One rank's way through the rounds of bouts that a seed gives, from joining to closing. */
-final class Programme {
-    /** Even a short programme goes through several groups. */
+/** One rank's way through the rounds of series that a seed gives, from joining to closing. */
+final class Workload {
+    /** Even a short workload goes through several groups. */
     private static final int FEWEST_ROUNDS = 4;
 
-    private final Venue venue;
-    private final Scoreboard scoreboard;
-    private final Order order;
+    private final RunDirectories directories;
+    private final SharedProgress progress;
+    private final RankCommand order;
     private final SplittableRandom random;
     private final Set<Communicator> leftOpen = new HashSet<>();
-    private final List<Map<Gauge, Long>> samples = new ArrayList<>();
+    private final List<Map<Resource, Long>> samples = new ArrayList<>();
     private long operationsLed;
 
-    Programme(Venue venue, Scoreboard scoreboard, Order order, long seed) {
-        this.venue = venue;
-        this.scoreboard = scoreboard;
+    Workload(RunDirectories directories, SharedProgress progress, RankCommand order, long seed) {
+        this.directories = directories;
+        this.progress = progress;
         this.order = order;
         random = new SplittableRandom(seed);
     }
 
-    Report.Played play(Rank rank) throws IOException {
+    RankStatus.Completed runWorkload(Rank rank) throws IOException {
         long mostCalls = order.operations() / Math.max(FEWEST_ROUNDS, order.samples());
         for (long done = 0; done < order.operations(); ) {
-            for (Bout bout : Bout.drawRound(random, rank.worldSize(), mostCalls)) {
-                if (bout.members().contains(rank.worldRank())) {
-                    play(rank, bout);
+            for (CallSeries series : CallSeries.drawRound(random, rank.worldSize(), mostCalls)) {
+                if (series.members().contains(rank.worldRank())) {
+                    runWorkload(rank, series);
                 }
-                done += bout.operations();
+                done += series.operations();
             }
             while (samples.size() < order.samples() * Math.min(done, order.operations()) / order.operations()) {
                 sample(rank);
             }
         }
-        return new Report.Played(operationsLed, samples);
+        return new RankStatus.Completed(operationsLed, samples);
     }
 
-    private void play(Rank rank, Bout bout) {
+    private void runWorkload(Rank rank, CallSeries series) {
         enter(Phase.FORMING);
-        Communicator group = bout.inWorld() ? rank.world() : rank.group("soak", bout.members());
+        Communicator group = series.inWorld() ? rank.world() : rank.group("soak", series.members());
         enter(group.size() == 2 ? Phase.CALLING_IN_PAIR : Phase.CALLING);
-        GroupScenarios.run(rank, group, TestSequence.random(bout.calls(), bout.largestBytes()), bout.seed());
-        new Interlude(rank, group, scoreboard, bout.seed()).play();
-        operationsLed += group.rank() == 0 ? bout.operations() : 0;
-        if (bout.closes()) {
+        GroupScenarios.run(rank, group, TestSequence.random(series.calls(), series.largestBytes()), series.seed());
+        new ControlCalls(rank, group, progress, series.seed()).runWorkload();
+        operationsLed += group.rank() == 0 ? series.operations() : 0;
+        if (series.closes()) {
             enter(Phase.CLOSING);
             group.close();
             leftOpen.remove(group);
-        } else if (!bout.inWorld()) {
+        } else if (!series.inWorld()) {
             leftOpen.add(group);
         }
     }
@@ -71,11 +71,11 @@ final class Programme {
         enter(Phase.FORMING);
         Communicator world = rank.world();
         world.barrier();
-        samples.add(Gauge.readAll(venue));
+        samples.add(Resource.readAll(directories));
         world.barrier();
     }
 
     private void enter(Phase phase) {
-        scoreboard.enter(order.rank(), phase);
+        progress.enter(order.rank(), phase);
     }
 }

@@ -26,11 +26,11 @@ import picocli.CommandLine.Parameters;
 
 /** Times decoding in several layouts. Each run has new JVMs, and the layouts take turns, so that drift favours none. */
 @Command(
-        name = "Benchmark",
+        name = "DecodeBenchmark",
         description = "Time Jlama on one process and on two ranks. It needs Linux and two cores.",
         mixinStandardHelpOptions = true)
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-public final class Benchmark implements Callable<Integer> {
+public final class DecodeBenchmark implements Callable<Integer> {
     /** Four layers of Llama-3.2-1B, which in fp32 take 2 GB. */
     private static final Map<String, Object> SHAPE = Map.ofEntries(
             Map.entry("model_type", "llama"),
@@ -68,11 +68,11 @@ public final class Benchmark implements Callable<Integer> {
     @Option(names = "--tokens", description = "Timed tokens in each run (default: 40).")
     private int tokens = 40;
 
-    private Benchmark() {}
+    private DecodeBenchmark() {}
 
     /** Runs the command. */
     public static void main(String[] args) {
-        System.exit(new CommandLine(new Benchmark()).execute(args));
+        System.exit(new CommandLine(new DecodeBenchmark()).execute(args));
     }
 
     @Override

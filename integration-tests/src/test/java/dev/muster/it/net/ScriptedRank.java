@@ -5,11 +5,11 @@ import dev.muster.Rank;
 import java.io.IOException;
 
 /** One rank in a process of its own, which joins and then does as it is told. */
-final class Puppet {
-    private Puppet() {}
+final class ScriptedRank {
+    private ScriptedRank() {}
 
     static Program start(PlainJob job, int rank) throws IOException, InterruptedException {
-        Program puppet = new Program(Program.java(Puppet.class), job.variables(rank));
+        Program puppet = new Program(Program.java(ScriptedRank.class), job.variables(rank));
         puppet.await("started");
         return puppet;
     }

@@ -4,8 +4,8 @@ import dev.muster.memory.DataType;
 import dev.muster.memory.ReduceOp;
 
 /** The specification, for one element at a time. Elements are their bits, in the low end of a long. */
-final class ReferenceReduction {
-    private ReferenceReduction() {}
+final class ExpectedReduction {
+    private ExpectedReduction() {}
 
     static long reduce(DataType type, ReduceOp op, long[] parts) {
         if (parts.length == 1) {

@@ -8,7 +8,7 @@ import static java.util.stream.Collectors.toList;
 
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.it.soak.Kill.Reaction;
-import dev.muster.it.soak.PlayerProcess.Code;
+import dev.muster.it.soak.SoakRankProcess.Code;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,13 +21,13 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /**
- * Kills one rank after another. Ranks join, play a short programme and close, over and over, until one is killed. All
- * others must throw in time; then they and a new process must join and play a programme to its end.
+ * Kills one rank after another. Ranks join, run a short workload and close, over and over, until one is killed. All
+ * others must throw in time; then they and a new process must join and run a workload to its end.
  *
- * <p>One process is never killed, so that there is one whose gauges span the run. Ranks are dealt out anew after each
+ * <p>One process is never killed, so that there is one whose resources span the run. Ranks are dealt out anew after each
  * kill, and so every rank is a victim as often as any other.
  */
-final class Chaos {
+final class ChaosRun {
     private static final long OPERATIONS_OF_A_LIFE = 160;
     private static final long LONGEST_WAIT_NANOS = 150_000_000;
     private static final long AIMING_PAUSE_NANOS = 50_000;
@@ -35,14 +35,14 @@ final class Chaos {
 
     private final Conditions conditions;
     private final Duration deadline;
-    private final Crew crew;
+    private final Supervisor supervisor;
     private final SplittableRandom random;
-    private final List<PlayerProcess> ranks = new ArrayList<>();
-    private final List<Map<Gauge, Long>> samples = new ArrayList<>();
-    private final PlayerProcess spared;
+    private final List<SoakRankProcess> ranks = new ArrayList<>();
+    private final List<Map<Resource, Long>> samples = new ArrayList<>();
+    private final SoakRankProcess spared;
     private long operations;
 
-    /** The kills, the checked calls of the recoveries, and how the gauges moved in the process that was spared. */
+    /** The kills, the checked calls of the recoveries, and how the resources moved in the process that was spared. */
     record Result(List<Kill> kills, long operations, List<Trend> trends) {
         @Override
         public String toString() {
@@ -72,13 +72,13 @@ final class Chaos {
         }
     }
 
-    private Chaos(Conditions conditions, Duration deadline, Crew crew) throws IOException {
+    private ChaosRun(Conditions conditions, Duration deadline, Supervisor supervisor) throws IOException {
         this.conditions = conditions;
         this.deadline = deadline;
-        this.crew = crew;
+        this.supervisor = supervisor;
         random = new SplittableRandom(conditions.seed());
         while (ranks.size() < conditions.ranks()) {
-            ranks.add(crew.hire(ranks.isEmpty() ? Code.QUICK : Code.DOOMED));
+            ranks.add(supervisor.hire(ranks.isEmpty() ? Code.QUICK : Code.DOOMED));
         }
         spared = ranks.getFirst();
     }
@@ -90,11 +90,11 @@ final class Chaos {
      */
     static Result run(Conditions conditions, Duration deadline, List<Phase> aims, Consumer<Kill> observer)
             throws IOException, InterruptedException {
-        try (Crew crew = new Crew(conditions)) {
+        try (Supervisor supervisor = new Supervisor(conditions)) {
             try {
-                return new Chaos(conditions, deadline, crew).run(aims, observer);
+                return new ChaosRun(conditions, deadline, supervisor).run(aims, observer);
             } catch (AssertionError e) {
-                throw crew.explain(e);
+                throw supervisor.explain(e);
             }
         }
     }
@@ -110,38 +110,42 @@ final class Chaos {
             kills.add(kill);
             observer.accept(kill);
         }
-        crew.checkNothingLeft();
+        supervisor.checkNothingLeft();
         return new Result(kills, operations, Trend.checkFlat(samples));
     }
 
     private void recover(int samplesEach) throws IOException, InterruptedException {
         Collections.shuffle(ranks, random);
-        List<Report.Played> reports = crew.play(ranks, random.nextLong(), OPERATIONS_OF_A_LIFE, samplesEach);
-        operations += reports.stream().mapToLong(Report.Played::operations).sum();
+        List<RankStatus.Completed> reports =
+                supervisor.runWorkload(ranks, random.nextLong(), OPERATIONS_OF_A_LIFE, samplesEach);
+        operations +=
+                reports.stream().mapToLong(RankStatus.Completed::operations).sum();
         samples.addAll(reports.get(ranks.indexOf(spared)).samples());
     }
 
     private Kill strike(Phase aim) throws IOException, InterruptedException {
         long seed = random.nextLong();
         int victim = (ranks.indexOf(spared) + random.nextInt(1, ranks.size())) % ranks.size();
-        List<PlayerProcess> absent = aim == Phase.JOINING ? chooseAbsent(victim) : List.of();
-        crew.send(ranks, absent, rank -> new Order(rank, seed, OPERATIONS_OF_A_LIFE, 0, deadline, true));
+        List<SoakRankProcess> absent = aim == Phase.JOINING ? chooseAbsent(victim) : List.of();
+        supervisor.send(ranks, absent, rank -> new RankCommand(rank, seed, OPERATIONS_OF_A_LIFE, 0, deadline, true));
         awaitMoment(victim, aim);
         long struck = System.nanoTime();
-        crew.kill(ranks.remove(victim));
-        Phase phase = crew.phase(victim);
-        PlayerProcess replacement = crew.hire(Code.DOOMED);
-        List<PlayerProcess> survivors =
+        supervisor.kill(ranks.remove(victim));
+        Phase phase = supervisor.phase(victim);
+        SoakRankProcess replacement = supervisor.hire(Code.DOOMED);
+        List<SoakRankProcess> survivors =
                 ranks.stream().filter(not(absent::contains)).toList();
-        List<Reaction> reactions = crew.awaitFailures(survivors, struck, deadline.plus(conditions.patience())).stream()
-                .map(mail -> new Reaction((Report.Threw) mail.report(), Duration.ofNanos(mail.nanos() - struck)))
-                .toList();
+        List<Reaction> reactions =
+                supervisor.awaitFailures(survivors, struck, deadline.plus(conditions.timeout())).stream()
+                        .map(mail ->
+                                new Reaction((RankStatus.Threw) mail.report(), Duration.ofNanos(mail.nanos() - struck)))
+                        .toList();
         ranks.add(replacement);
         return new Kill(victim, phase, reactions);
     }
 
     /** A join that all attend is over in a moment. So half of the time a rank stays away, and the victim dies waiting. */
-    private List<PlayerProcess> chooseAbsent(int victim) {
+    private List<SoakRankProcess> chooseAbsent(int victim) {
         int last = ranks.size() - 1;
         return ranks.size() > 2 && random.nextBoolean()
                 ? List.of(ranks.get(victim == last ? last - 1 : last))
@@ -153,12 +157,12 @@ final class Chaos {
         LockSupport.parkNanos(random.nextLong(LONGEST_WAIT_NANOS));
         long start = System.nanoTime();
         do {
-            if (System.nanoTime() - start > deadline.plus(conditions.patience()).toNanos()) {
+            if (System.nanoTime() - start > deadline.plus(conditions.timeout()).toNanos()) {
                 throw new AssertionError("hang: rank " + victim + " never got to " + aim);
             }
             LockSupport.parkNanos(AIMING_PAUSE_NANOS);
-            crew.checkNothingThrown(ranks);
-        } while (crew.phase(victim) != aim);
+            supervisor.checkNothingThrown(ranks);
+        } while (supervisor.phase(victim) != aim);
         LockSupport.parkNanos(random.nextLong(LONGEST_HESITATION_NANOS) >> random.nextInt(8));
     }
 }

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** The ways to start a program with two ranks on each of the {@link TestHosts}. */
-enum Start {
+enum HostLauncher {
     OPENMPI("mpi") {
         @Override
         List<Job> on(TestHosts hosts, List<String> program) throws IOException {
@@ -63,7 +63,7 @@ enum Start {
     /** What groups that span the hosts should choose. */
     final String backend;
 
-    Start(String backend) {
+    HostLauncher(String backend) {
         this.backend = backend;
     }
 
