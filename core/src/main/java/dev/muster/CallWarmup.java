@@ -36,6 +36,14 @@ final class CallWarmup implements AutoCloseable {
     /** Longer than one compilation takes on a busy core. */
     private static final Duration SETTLING = Duration.ofMillis(700);
 
+    /**
+     * The worlds that come and go before the long one. A group's first calls allocate and map what later ones use, and
+     * compiled code that had not seen this would be thrown away at the engine's first call.
+     */
+    private static final int SHORT_WORLDS = 4;
+
+    private static final int ROUNDS_OF_A_SHORT_WORLD = 12;
+
     private static final long CALLS_OF_A_HOT_GROUP = 20_000;
 
     /** What has been warmed up in this JVM, or is being. Like compiled code, it is nothing that a world can see. */
@@ -74,7 +82,11 @@ final class CallWarmup implements AutoCloseable {
             return;
         }
         try {
-            Simulation.of(target.members()).with(options(target)).run(rank -> makeCalls(rank, group));
+            Simulation simulation = Simulation.of(target.members()).with(options(target));
+            for (int i = 0; i < SHORT_WORLDS; i++) {
+                simulation.run(CallWarmup::makeFirstCalls);
+            }
+            simulation.run(rank -> makeCalls(rank, group));
         } catch (RuntimeException e) {
             if (Thread.currentThread().isInterrupted()) {
                 CLAIMED.remove(target);
@@ -101,8 +113,16 @@ final class CallWarmup implements AutoCloseable {
         return options.build();
     }
 
+    private static void makeFirstCalls(Rank rank) {
+        try (WarmupCalls calls = new WarmupCalls(rank)) {
+            for (int round = 0; round < ROUNDS_OF_A_SHORT_WORLD; round++) {
+                calls.makeRound(round);
+            }
+        }
+    }
+
     private static void makeCalls(Rank rank, Dispatcher enginesGroup) throws InterruptedException {
-        Thread.currentThread().setName("muster-warmup-" + rank.worldRank());
+
         try (WarmupCalls calls = new WarmupCalls(rank)) {
             long start = System.nanoTime();
             long best = Long.MAX_VALUE;

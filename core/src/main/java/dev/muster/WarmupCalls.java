@@ -17,7 +17,7 @@ final class WarmupCalls implements AutoCloseable {
     private static final List<Integer> BLOCK_BYTES = List.of(32, 8192, 32, 1004, 32, 4096, 8);
 
     /** Large enough for the algorithms of long calls, and so rare that it costs little. */
-    private static final int LARGE_BLOCK_BYTES = 48 << 10;
+    private static final int LARGE_BLOCK_BYTES = 160 << 10;
 
     private static final int ROUNDS_PER_LARGE_BLOCK = 16;
 
@@ -30,6 +30,7 @@ final class WarmupCalls implements AutoCloseable {
     private record Operands(Buffer source, Buffer destination) {}
 
     WarmupCalls(Rank rank) {
+        Thread.currentThread().setName("muster-warmup-" + rank.worldRank());
         group = rank.world();
         int bytes = group.size() * LARGE_BLOCK_BYTES;
         Operands allocated = new Operands(rank.allocate(DataType.UINT8, bytes), rank.allocate(DataType.UINT8, bytes));
@@ -64,6 +65,10 @@ final class WarmupCalls implements AutoCloseable {
         Buffer result = memory.destination().slice(0, count);
         Buffer results = memory.destination().slice(0, size * count);
 
+        group.label(turn % 3 == 0 ? "" : "warm-up", turn);
+        // An engine repeats a call, or changes only its count, and each takes a branch of its own.
+        group.allReduce(block.slice(0, 1), ReduceOp.SUM);
+        group.allReduce(block, ReduceOp.SUM);
         group.allReduce(block, ReduceOp.SUM);
         group.allReduce(block, result, ReduceOp.SUM);
         group.allGather(turn % 2 == 0 ? block : results.slice(self * count, count), results);
