@@ -30,6 +30,7 @@
     <module>examples</module>
     <module>integration-tests</module>
     <module>stress-tests</module>
+    <module>microbenchmarks</module>
   </modules>
 
   <properties>
@@ -250,7 +251,7 @@
                 <id>default-testCompile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:OFF -Xep:RequireExplicitNullMarking:OFF</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:OFF -Xep:RequireExplicitNullMarking:OFF -XepExcludedPaths:.*/generated-test-sources/.*</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

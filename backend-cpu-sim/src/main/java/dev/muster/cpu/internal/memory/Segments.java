@@ -1,5 +1,7 @@
 package dev.muster.cpu.internal.memory;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -19,7 +21,8 @@ public final class Segments {
             return;
         }
         if (NATIVE.isInstance(from) && NATIVE.isInstance(to)) {
-            MemorySegment.copy(NATIVE.cast(from), fromOffset, NATIVE.cast(to), toOffset, bytes);
+            // The form without layouts copies short runs in a Java loop, which takes twice the instructions.
+            MemorySegment.copy(NATIVE.cast(from), JAVA_BYTE, fromOffset, NATIVE.cast(to), JAVA_BYTE, toOffset, bytes);
         } else {
             MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
         }
