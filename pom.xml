@@ -136,8 +136,6 @@
           <configuration>
             <compilerArgs>
               <arg>-Xlint:all,-incubating,-processing,-try</arg>
-              <!-- By default each shape of string concatenation generates a class when it first runs, which slows a start. -->
-              <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
           <executions>
