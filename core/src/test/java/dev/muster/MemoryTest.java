@@ -31,6 +31,8 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MemoryTest {
     @TempDir
@@ -142,10 +144,11 @@ class MemoryTest {
     }
 
     /** Vectors are objects until the compiler has seen to them, so the ranks go on until a whole batch is clean. */
-    @Test
-    void aSteadyStateCallAllocatesNothing() {
+    @ParameterizedTest
+    @ValueSource(strings = {"cpu", "tcp"})
+    void aSteadyStateCallAllocatesNothing(String backend) {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        world(2).run(rank -> {
+        Simulation.of(2).with(JoinOptions.builder().backend(backend).build()).run(rank -> {
             Communicator world = rank.world();
             Buffer shared = rank.allocate(FP32, 1 << 14);
             Buffer result = rank.allocate(FP32, 1 << 14);

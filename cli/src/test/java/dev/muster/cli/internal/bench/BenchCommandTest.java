@@ -177,4 +177,34 @@ class BenchCommandTest {
         return json.get("lanes") + " lanes, " + json.findValuesAsText("count") + " of "
                 + json.findValue("type").asText();
     }
+
+    @ParameterizedTest
+    @CsvSource({"cpu, mapped-two-shot", "cpu, two-shot", "tcp, bruck"})
+    void theNamedAlgorithmRunsAndIsShown(String backend, String algorithm) throws IOException {
+        JsonNode json =
+                succeed(Map.of(), "allreduce --ranks 3 -b 1K -e 1K --backend " + backend + " --algorithm " + algorithm);
+        assertThat(json.findValuesAsText("algorithm")).containsExactly(algorithm, algorithm);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "--algorithm two-shoot, two-shot",
+        "--algorithm binomial-tree, does not apply",
+        "--cold -1, 0 or more seconds",
+        "--cold 0 --touch, give one of them"
+    })
+    void aBadAlgorithmOrColdTimeIsRefused(String flags, String message) {
+        Outcome outcome = bench(Map.of(), "allreduce -b 1K -e 1K " + flags);
+        assertThat(outcome.status()).isEqualTo(2);
+        assertThat(outcome.err()).contains(message);
+    }
+
+    @Test
+    void coldTimesAreGivenOnlyWhenAskedFor() throws IOException {
+        assertThat(succeed(Map.of(), "allreduce -b 8 -e 16 --cold 0").findValues("cold_time_us"))
+                .hasSize(4)
+                .allSatisfy(time -> assertThat(time.asDouble()).isPositive());
+        assertThat(succeed(Map.of(), "allreduce -b 8 -e 8").findValues("cold_time_us"))
+                .isEmpty();
+    }
 }
