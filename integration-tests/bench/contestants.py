@@ -14,6 +14,7 @@ import time
 from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
+from signal import SIGKILL, SIGTERM
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -40,6 +41,7 @@ OVER_TCP = {
     "MPIR_CVAR_NOLOCAL": "1",
     "UCX_TLS": "self,tcp",
 }
+LINK_RATE = "1gbit"
 CROWDED_FLAGS = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
 INTEL_FLAGS = ["-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"]
 OPEN_MPI_FLAGS = ["--bind-to", "core"]
@@ -88,7 +90,8 @@ class Server:
         try:
             self.process.wait(timeout=10)
         except subprocess.TimeoutExpired:
-            self.process.terminate()
+            # unshare ignores SIGTERM, and its death ends all that it started.
+            self.process.send_signal(SIGKILL if self.process.args[0].endswith("cluster") else SIGTERM)
 
 
 def run(command, **variables):
@@ -121,24 +124,31 @@ def java(scratch, source, checkout=ROOT):
     module, name = source.split(":")
     file = checkout / module / f"src/test/java/{name.replace('.', '/')}.java"
     run([jdk / "javac", "-cp", class_path, "-d", classes, file])
-    options = ["--add-modules=jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED"]
+    options = ["--add-modules=jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED", "-XX:-UsePerfData"]
     return [jdk / "java", *options, *os.environ.get("MUSTER_JAVA_OPTS", "").split(), "-cp", class_path, name]
 
 
 def muster(scratch, memory="muster", ranks=2, checkout=ROOT, launcher=None, **variables):
     """Each kind of memory has its own JVMs, since a loop that touches several kinds is slower than C's."""
     program = java(scratch, "cli:dev.muster.cli.internal.bench.Contestant", checkout)
-    launcher = launcher or [checkout / "muster", "run", "--ranks", ranks, *["--bind"] * (ranks == 2), "--"]
-    return Server(scratch, [*OFFLINE, *launcher, *program, memory], ranks, variables)
+    launcher = launcher or [*OFFLINE, checkout / "muster", "run", "--ranks", ranks, *["--bind"] * (ranks == 2), "--"]
+    return Server(scratch, [*launcher, *program, memory], ranks, variables)
 
 
 def mpirun(library, ranks=2):
     """Returns the words that start a program on an MPI library, bound to cores unless the ranks outnumber them."""
     flags = {"openmpi": OPEN_MPI_FLAGS if ranks == 2 else CROWDED_FLAGS, "mpich": MPICH_FLAGS, "impi": INTEL_FLAGS}
-    return [installed(library) / "mpirun", "-np", ranks, *flags[library]]
+    return [*OFFLINE, installed(library) / "mpirun", "-np", ranks, *flags[library]]
 
 
-def mpi(scratch, library, calls="mpi.c", ranks=2, **variables):
+def mpirun_on_cluster(hosts):
+    """Returns the words that start four ranks with Open MPI, on so many hosts with slow links."""
+    slots = ",".join(f"host{host}:{4 // hosts}" for host in range(hosts))
+    launcher = [installed("openmpi") / "mpirun", "-np", 4, "--host", slots, "--mca", "btl", "self,sm,tcp"]
+    return [HERE / "cluster", hosts, LINK_RATE, *launcher, *CROWDED_FLAGS]
+
+
+def mpi(scratch, library, calls="mpi.c", ranks=2, launcher=None, **variables):
     """Intel's library comes without headers, and has the ABI of MPICH."""
     prefix = installed(library).parent
     headers = installed("mpich" if library == "impi" else library).parent / "include"
@@ -147,7 +157,7 @@ def mpi(scratch, library, calls="mpi.c", ranks=2, **variables):
     run(["cc", *C_FLAGS, f"-I{headers}", "-o", program, HERE / "loop.c", HERE / calls, *linking])
     if library == "impi":
         variables |= {"I_MPI_ROOT": str(prefix), "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
-    return Server(scratch, [*OFFLINE, *mpirun(library, ranks), program], ranks, variables)
+    return Server(scratch, [*(launcher or mpirun(library, ranks)), program], ranks, variables)
 
 
 def servers(scratch, baseline):
@@ -168,6 +178,14 @@ def servers(scratch, baseline):
         for suffix, variables in (("", {}), (", tcp", OVER_TCP)):
             found[name + suffix] = partial(mpi, scratch, library, **variables)
             found[f"Muster on {name}{suffix}"] = partial(on_mpi, scratch, library, **variables)
+    found |= {
+        "Open MPI, 4 hosts": lambda: mpi(scratch, "openmpi", ranks=4, launcher=mpirun_on_cluster(4)),
+        "Open MPI, 2 hosts": lambda: mpi(scratch, "openmpi", ranks=4, launcher=mpirun_on_cluster(2)),
+        "Muster, 4 hosts": lambda: on_cluster(scratch, 4, "tcp"),
+        "Muster on Open MPI, 4 hosts": lambda: on_cluster(scratch, 4, "mpi"),
+        "Muster, 2 hosts": lambda: on_cluster(scratch, 2, "tcp"),
+        "Muster, 2 hosts, flat": lambda: on_cluster(scratch, 2, "tcp", MUSTER_TWO_LEVEL="0"),
+    }
     if baseline:
         found["baseline"] = lambda: muster(scratch, checkout=baseline.resolve())
     return found
@@ -175,6 +193,10 @@ def servers(scratch, baseline):
 
 def on_mpi(scratch, library, **variables):
     return muster(scratch, launcher=mpirun(library), MUSTER_BACKEND="mpi", **variables)
+
+
+def on_cluster(scratch, hosts, backend, **variables):
+    return muster(scratch, ranks=4, launcher=mpirun_on_cluster(hosts), MUSTER_BACKEND=backend, **variables)
 
 
 def bare(scratch):

@@ -1,6 +1,6 @@
 /*
  * The C side of the comparison: the loop of `muster bench` on fp32, run on request. contestants.py describes the
- * requests. iterate, write_lines and read_lines mirror the command's Loop; keep them alike.
+ * requests. iterate, write_lines and read_lines mirror the command's TimedLoop; keep them alike.
  *
  * It is linked with mpi.c or unchecked.c.
  *
@@ -16,7 +16,7 @@
 
 enum { PERIOD = 8191 };
 
-static const char* const NAMES[OPS] = {"allreduce", "allgather", "reducescatter", "alltoall"};
+static const char* const NAMES[OPS] = {"allreduce", "allgather", "reducescatter", "alltoall", "broadcast"};
 
 static int rank;
 static int ranks;
@@ -24,8 +24,9 @@ static int ranks;
 /* In place, MPI leaves a reduce-scatter's result at the start of the buffer, where NCCL has it in the rank's block. */
 static struct loop lay_out(enum op op, size_t bytes, bool in_place, bool touch, float* source, float* destination) {
   size_t all = bytes / sizeof(float);
-  size_t count = op == ALLREDUCE ? all : all / (size_t)ranks;
-  all = op == ALLREDUCE ? all : count * (size_t)ranks;
+  size_t blocks = op == ALLREDUCE || op == BROADCAST ? 1 : (size_t)ranks;
+  size_t count = all / blocks;
+  all = count * blocks;
   float* input = !in_place ? source : op == ALLGATHER ? destination + (size_t)rank * count : destination;
   return (struct loop){
       op,    in_place,    touch, count, op == ALLGATHER ? count : all, op == REDUCESCATTER ? count : all,
@@ -125,7 +126,7 @@ static double measure(struct loop* loop, int iterations, double percentile) {
 
 static enum op op_named(const char* name) {
   enum op op = ALLREDUCE;
-  while (op < ALLTOALL && strcmp(name, NAMES[op]) != 0) {
+  while (op < OPS - 1 && strcmp(name, NAMES[op]) != 0) {
     op++;
   }
   return op;

@@ -6,7 +6,7 @@
 
 enum { CACHE_LINE = 64, PAGE = 4096 };
 
-enum op { ALLREDUCE, ALLGATHER, REDUCESCATTER, ALLTOALL, OPS };
+enum op { ALLREDUCE, ALLGATHER, REDUCESCATTER, ALLTOALL, BROADCAST, OPS };
 
 struct loop {
   enum op op;

@@ -28,6 +28,8 @@ void call(const struct loop* loop) {
     MPI_Allgather(source, count, MPI_FLOAT, loop->output, count, MPI_FLOAT, MPI_COMM_WORLD);
   } else if (loop->op == REDUCESCATTER) {
     MPI_Reduce_scatter_block(source, loop->output, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  } else if (loop->op == BROADCAST) {
+    MPI_Bcast(loop->output, count, MPI_FLOAT, 0, MPI_COMM_WORLD); /* Only in place. */
   } else {
     MPI_Alltoall(source, count, MPI_FLOAT, loop->output, count, MPI_FLOAT, MPI_COMM_WORLD);
   }

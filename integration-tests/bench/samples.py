@@ -6,7 +6,7 @@ from statistics import median
 
 PEERS = ("Open MPI", "MPICH", "Intel MPI", "Gloo")
 
-# The further comparisons of the fp32 all-reduce: each contestant of Muster's, with the rivals that it is held against.
+# The further comparisons: each contestant of Muster's, with the rivals that it is held against.
 CASES = {
     "general": {"Muster, mapped": ("Open MPI", "MPICH", "Intel MPI")},
     "crowded": {"Muster, 4 ranks": ("Open MPI, 4 ranks",)},
@@ -18,6 +18,9 @@ CASES = {
         "Muster on MPICH": ("MPICH",),
         "Muster, tcp": ("Muster on Open MPI, tcp", "Muster on MPICH, tcp"),
     },
+    "4 hosts": {"Muster, 4 hosts": ("Open MPI, 4 hosts",), "Muster on Open MPI, 4 hosts": ("Open MPI, 4 hosts",)},
+    "4 hosts, broadcast": {"Muster, 4 hosts": ("Open MPI, 4 hosts",)},
+    "2 hosts": {"Muster, 2 hosts": ("Open MPI, 2 hosts",), "Muster, 2 hosts, flat": ("Open MPI, 2 hosts",)},
 }
 
 # The ways of unchecked.c.

@@ -9,14 +9,22 @@ import dev.muster.Communicator;
 import dev.muster.Rank;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.provider.MusterException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Jobs on rank 0's store and {@code tcp} in which one rank is a process, with real exits and signals. */
 class ProcessTest {
@@ -61,8 +69,8 @@ class ProcessTest {
     private static void killAndReplace(int victim) throws Exception {
         PlainJob job = job(3);
         CountDownLatch formed = new CountDownLatch(2);
-        try (Program puppet = ScriptedRank.start(job, victim)) {
-            puppet.tell("barrier");
+        try (Program child = ScriptedRank.start(job, victim)) {
+            child.tell("barrier");
             List<Future<Boolean>> survivors = Stream.of(1, 2 - victim)
                     .map(number -> Loopback.inBackground(() -> {
                         try (Rank rank = job.join(number)) {
@@ -77,10 +85,41 @@ class ProcessTest {
                     }))
                     .toList();
             formed.await();
-            puppet.process.destroyForcibly().waitFor();
+            child.process.destroyForcibly().waitFor();
             Future<Boolean> replacement = job.start(victim, rank -> assertWorks(rank.world()));
             PlainJob.await(survivors);
             replacement.get();
+        }
+    }
+
+    /** Ranks whose shared memory is in different directories are on different hosts, as far as Muster can tell. */
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 4})
+    void aDeathInAGroupOfTwoLevelsIsNamedOnEveryHost(int victim, @TempDir Path directory) throws Exception {
+        PlainJob job = new PlainJob(5);
+        List<PlainJob> onItsHost = new ArrayList<>();
+        for (String host : List.of("a", "a", "b", "b", "b")) {
+            onItsHost.add(job.with("MUSTER_SHM_DIR", Files.createDirectories(directory.resolve(host))));
+        }
+        CountDownLatch reducing = new CountDownLatch(job.size() - 1);
+        try (Program child = ScriptedRank.start(onItsHost.get(victim), victim)) {
+            child.tell("reduce");
+            List<Future<Boolean>> survivors = IntStream.range(0, job.size())
+                    .filter(number -> number != victim)
+                    .mapToObj(number -> onItsHost.get(number).start(number, rank -> {
+                        Communicator world = rank.world();
+                        assertFails(
+                                () -> ScriptedRank.reduceUntilFailure(world, () -> {
+                                    assertThat(world.lastAlgorithm()).isEqualTo("two-level-reduction");
+                                    reducing.countDown();
+                                }),
+                                Reason.PEER_DIED,
+                                victim);
+                    }))
+                    .toList();
+            assertThat(reducing.await(1, TimeUnit.MINUTES)).isTrue();
+            child.process.destroyForcibly().waitFor();
+            PlainJob.await(survivors);
         }
     }
 
@@ -90,11 +129,11 @@ class ProcessTest {
     void aStoppedRankIsNamedAtTheDeadlineAndNotTakenForDead() throws Exception {
         PlainJob job = job(2);
         Duration timeout = Duration.ofSeconds(8);
-        try (Program puppet = ScriptedRank.start(job, 0)) {
-            puppet.tell("barrier");
+        try (Program child = ScriptedRank.start(job, 0)) {
+            child.tell("barrier");
             Rank rank = job.with("MUSTER_TIMEOUT", timeout.toSeconds()).join(1);
             rank.world().barrier();
-            try (Program kill = new Program(List.of("sh", "-c", "kill -STOP " + puppet.process.pid()), Map.of())) {
+            try (Program kill = new Program(List.of("sh", "-c", "kill -STOP " + child.process.pid()), Map.of())) {
                 kill.succeeded();
             }
             assertFails(rank.world()::barrier, Reason.TIMEOUT, 0);
