@@ -7,7 +7,7 @@ import dev.muster.memory.Buffer;
 
 /** The base of Muster's own algorithms. They all keep rank order, and the selector may choose any of them. */
 abstract class BuiltInAlgorithm implements CollectiveAlgorithm {
-    /** The most scratch memory that a flat algorithm uses. It is about a second-level cache. */
+    /** The most scratch memory that a flat algorithm other than {@link TwoShot} uses: about a second-level cache. */
     static final long SCRATCH_BYTES = 1 << 20;
 
     private final String name;
@@ -39,11 +39,6 @@ abstract class BuiltInAlgorithm implements CollectiveAlgorithm {
     /** Returns the size of one member's block of the larger buffer, rounded up to whole elements. */
     static long blockBytes(CallShape call) {
         return Math.ceilDiv(call.count(), call.members()) * call.type().bytes();
-    }
-
-    /** Returns the elements that a reduction takes from each member at a time. Scratch holds two such pieces of all. */
-    static long pieceLength(CallShape call) {
-        return Math.max(1, SCRATCH_BYTES / 2 / call.members() / call.type().bytes());
     }
 
     /** Returns the number of pieces of a run. An empty run is one empty piece, so that its members still meet. */

@@ -97,4 +97,9 @@ final class OneShot extends BuiltInAlgorithm {
                 ? call.sourceBlocks().offset(owner)
                 : call.sourceOffset();
     }
+
+    /** Returns the elements that are taken from each member at a time. Scratch holds two such pieces of all. */
+    private static long pieceLength(CallShape call) {
+        return Math.max(1, SCRATCH_BYTES / 2 / call.members() / call.type().bytes());
+    }
 }

@@ -13,6 +13,9 @@ import dev.muster.memory.Buffer;
  * <p>In place, a result overwrites only elements that an earlier step has sent.
  */
 final class TwoShot extends BuiltInAlgorithm {
+    /** Over loopback, from 1 to 4 MiB, chunks of a quarter of this measured a fifth slower: each step ends in a stall. */
+    private static final long CHUNK_BYTES = 2 << 20;
+
     TwoShot() {
         super("two-shot");
     }
@@ -35,7 +38,8 @@ final class TwoShot extends BuiltInAlgorithm {
     /** Returns the number of elements that a member folds at a time, such that all chunks are about equally long. */
     private static long share(CallShape call) {
         long block = Math.ceilDiv(call.count(), call.members());
-        return Math.max(1, Math.ceilDiv(block, pieces(block, pieceLength(call))));
+        long longest = Math.max(1, CHUNK_BYTES / call.members() / call.type().bytes());
+        return Math.max(1, Math.ceilDiv(block, pieces(block, longest)));
     }
 
     @Override
