@@ -1,4 +1,5 @@
 package dev.muster.it.docs;
+//AUTO
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -66,7 +67,8 @@ final class CommandDirectory {
     /** Makes the jars that Maven would make in the example projects. */
     void buildExamples() throws IOException {
         buildExample("tiny-engine", "tiny-engine.jar", "dev.muster.examples.engine.Main");
-        buildExample("ring-backend", "ring-backend-0.2.0-SNAPSHOT.jar", "");
+        buildExample("ring-algorithm", "ring-algorithm-0.2.0-SNAPSHOT.jar", "");
+buildExample("ring-backend", "ring-backend-0.2.0-SNAPSHOT.jar", "");
     }
 
     private void buildExample(String name, String jar, String main) throws IOException {

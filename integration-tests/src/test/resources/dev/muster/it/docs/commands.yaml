@@ -33,6 +33,9 @@ thorough:
   mpirun -n 2 ./muster doctor: [MPICH]
   ./muster run --ranks 4 -- java -XX:StartFlightRecording=filename=rank-%p.jfr -cp engine.jar Engine: *engine
   for file in rank-*.jfr; do jfr print --events dev.muster.Call "$file"; done: ['all-reduce(1 fp32, sum)']
+  ./muster trace rank-*.jfr -o trace.json: [calls of 4 ranks, waited for]
+  ./muster bench allreduce --ranks 4 --backend tcp --algorithm bruck -e 1K: [algorithm bruck]
+  ./muster bench allgather --ranks 4 --class-path $jar --algorithm ring-all-gather -e 1K: [algorithm ring-all-gather]
   ./muster bench allreduce --ranks 2 --bind --touch -b 16K -e 128M: ['134217728']
   ./muster bench allreduce --ranks 2 --class-path $ring: [backend ring]
   MUSTER_CLASS_PATH=$ring ./muster rehearse examples/moe-8.yaml: [8 ranks on ring]
@@ -57,6 +60,8 @@ never:
   They write to the user's Maven repository or need it filled; scripts/check-packages does the like in a private one:
     - ./mvnw install -DskipTests
     - ./mvnw -Prelease clean install
+    - ./mvnw -f examples/jlama package
+    - ./mvnw -f examples/ring-algorithm package
     - ./mvnw -f examples/ring-backend package
     - ./mvnw -f examples/ring-backend install
     - ./mvnw -f examples/tiny-engine package
