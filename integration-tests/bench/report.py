@@ -72,7 +72,11 @@ def cases(samples):
                 times = samples.medians(heat, name)
                 mean = geometric_mean(ratio for _, (ratio, _) in ratios)
                 table(
-                    [f"{heat}: {name} against {' and '.join(rivals)}", *(label(size) for (size, _), _ in ratios), "Mean"],
+                    [
+                        f"{heat}: {name} against {' and '.join(rivals)}",
+                        *(label(size) for (size, _), _ in ratios),
+                        "Mean",
+                    ],
                     [
                         ["µs", *(microseconds(times[case]) for case, _ in ratios), ""],
                         ["Ratio", *(f"{ratio:.2f}" for _, (ratio, _) in ratios), f"{mean:.2f}"],

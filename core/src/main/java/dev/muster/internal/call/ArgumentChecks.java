@@ -3,7 +3,6 @@ package dev.muster.internal.call;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
-import java.lang.foreign.MemorySegment;
 import java.util.Set;
 
 /** Decides whether a single argument suits a group and its backend. */
@@ -47,8 +46,8 @@ final class ArgumentChecks {
         }
     }
 
-    /** Checks a buffer that the call reads, or also writes. */
-    void checkBuffer(Buffer buffer, boolean written) {
+    /** Checks any buffer of a call. */
+    void checkReadable(Buffer buffer) {
         if (!buffer.isOpen()) {
             throw new IllegalStateException(buffer + " is closed");
         }
@@ -56,19 +55,17 @@ final class ArgumentChecks {
             throw new IllegalArgumentException("group '" + group.name() + "' moves " + kind + " memory, but was given "
                     + buffer + "; ask for the group on " + buffer.kind() + " memory");
         }
-        if (kind == MemoryKind.HOST) {
-            checkSegment(buffer, buffer.segment(), written);
+        if (kind == MemoryKind.HOST && !buffer.segment().isAccessibleBy(Thread.currentThread())) {
+            throw new IllegalArgumentException(buffer + " is confined to another thread");
         }
         if ((types & bit(buffer.type())) == 0) {
             throw undeclared(buffer.type(), group.capabilities().types());
         }
     }
 
-    private static void checkSegment(Buffer buffer, MemorySegment segment, boolean written) {
-        if (!segment.isAccessibleBy(Thread.currentThread())) {
-            throw new IllegalArgumentException(buffer + " is confined to another thread");
-        }
-        if (written && segment.isReadOnly()) {
+    /** Checks what a destination needs beyond being readable. */
+    void checkWritable(Buffer buffer) {
+        if (kind == MemoryKind.HOST && buffer.segment().isReadOnly()) {
             throw new IllegalArgumentException(buffer + " is read-only, and cannot be a destination");
         }
     }

@@ -182,23 +182,25 @@ public final class CallArguments {
         transfers.setReceive(buffer, offset, count, peer);
     }
 
-    private Buffer readable(@Nullable Buffer buffer) {
-        return checked(buffer, false);
-    }
-
     private Buffer writable(@Nullable Buffer buffer) {
-        return checked(buffer, true);
+        Buffer checked = readable(buffer);
+        checks.checkWritable(checked);
+        return checked;
     }
 
-    private Buffer checked(@Nullable Buffer buffer, boolean written) {
+    @SuppressWarnings("ReferenceEquality") // The buffer of a call in place is checked once.
+    private Buffer readable(@Nullable Buffer buffer) {
         if (buffer == null) {
             throw new IllegalArgumentException(operation + " needs a buffer on this rank, but was given null");
+        }
+        if (source.isSet() && buffer == source.buffer()) {
+            return buffer;
         }
         if (buffer.type() != type) {
             throw new IllegalArgumentException(
                     operation + " needs buffers of one type, but was given " + type + " and " + buffer.type());
         }
-        checks.checkBuffer(buffer, written);
+        checks.checkReadable(buffer);
         return buffer;
     }
 
@@ -210,7 +212,7 @@ public final class CallArguments {
         if (operation == Operation.ALL_TO_ALL) {
             checkOwnBlock();
         }
-        if (source.overlaps(destination) && !isInPlace()) {
+        if (!isInPlace() && source.overlaps(destination)) {
             throw new IllegalArgumentException("the source and the destination overlap, and " + inPlaceRule());
         }
         if (source.buffer().hasReversedOrder() || destination.buffer().hasReversedOrder()) {

@@ -56,7 +56,10 @@ final class CheckedBatch {
     private void add(Transfer transfer) {
         Buffer buffer = transfer.buffer();
         checks.checkMember("peer", transfer.peer());
-        checks.checkBuffer(buffer, !transfer.isSend());
+        checks.checkReadable(buffer);
+        if (!transfer.isSend()) {
+            checks.checkWritable(buffer);
+        }
         buffer.checkRange(transfer.offset(), transfer.count());
         byteOrder.warn(buffer);
         long bytes = transfer.count() * buffer.type().bytes();

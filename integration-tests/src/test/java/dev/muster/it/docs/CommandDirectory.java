@@ -1,5 +1,4 @@
 package dev.muster.it.docs;
-//AUTO
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -68,7 +67,7 @@ final class CommandDirectory {
     void buildExamples() throws IOException {
         buildExample("tiny-engine", "tiny-engine.jar", "dev.muster.examples.engine.Main");
         buildExample("ring-algorithm", "ring-algorithm-0.2.0-SNAPSHOT.jar", "");
-buildExample("ring-backend", "ring-backend-0.2.0-SNAPSHOT.jar", "");
+        buildExample("ring-backend", "ring-backend-0.2.0-SNAPSHOT.jar", "");
     }
 
     private void buildExample(String name, String jar, String main) throws IOException {

@@ -31,6 +31,7 @@ final class Javac {
                             "java.nio.file",
                             "java.time",
                             "java.util",
+                            "java.util.concurrent",
                             "static java.lang.System.Logger.Level",
                             "static org.junit.jupiter.api.Assertions"))
             .map(name -> "import " + name + ".*;")

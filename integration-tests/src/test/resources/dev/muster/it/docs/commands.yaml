@@ -76,7 +76,10 @@ never:
     - RANK=0 WORLD_SIZE=4 MASTER_ADDR=10.0.0.1 MASTER_PORT=29500 java -cp engine.jar Engine
     - the script in docs/launching.md
     - kubectl create secret generic engine --from-literal=secret="$(head -c 32 /dev/urandom | base64)"
+  It needs a checkpoint with a tokenizer; the example's own test runs it on one that it generates:
+    - java -jar examples/jlama/target/jlama.jar path/to/checkpoint 4 'Once upon a time'
   They take minutes, on an idle machine:
+    - java -cp examples/jlama/target/jlama.jar dev.muster.examples.jlama.bench.DecodeBenchmark /tmp/llama-4-layers --rounds 5
     - integration-tests/bench/compare --rounds 7 --plot docs/performance.svg
     - integration-tests/bench/scan
     - integration-tests/soak

@@ -107,27 +107,38 @@ final class StagedProtocol implements Protocol {
     @Override
     public void copy(
             Call call, MemorySegment source, ByteBlocks given, long longest, ByteBlocks taken, boolean copiesOwn) {
-        MemorySegment destination = call.destination().segment();
-        boolean whole = given.areSame();
-        long ownStart = given.start(self);
+        long most = given.areSame() ? stageBytes : cellBytes;
         long at = longest;
-        do {
-            long piece = Math.min(at, whole ? stageBytes : cellBytes);
-            at -= piece;
-            long[] parts = whole
-                    ? offerWhole(source, ownStart + at, part(given.total(), at, piece), piece)
-                    : offerBlocks(source, given, at, piece);
-            if (copiesOwn) {
-                Segments.copy(
-                        source, ownStart + at, destination, taken.start(self) + at, part(taken.bytes(self), at, piece));
-            }
-            barrier.await(call);
-            for (int peer = next(self); peer != self; peer = next(peer)) {
-                long length = part(taken.bytes(peer), at, piece);
-                barrier.countRead(length);
-                Segments.copy(file.segment(), parts[peer], destination, taken.start(peer) + at, length);
-            }
-        } while (at != 0);
+        while (at > most) {
+            at -= most;
+            copyPiece(call, source, given, taken, copiesOwn, at, most);
+        }
+        copyPiece(call, source, given, taken, copiesOwn, 0, at);
+    }
+
+    private void copyPiece(
+            Call call,
+            MemorySegment source,
+            ByteBlocks given,
+            ByteBlocks taken,
+            boolean copiesOwn,
+            long at,
+            long piece) {
+        long ownStart = given.start(self) + at;
+        long[] parts = given.areSame()
+                ? offerWhole(source, ownStart, part(given.bytes(self), at, piece), piece)
+                : offerBlocks(source, given, at, piece);
+        MemorySegment stages = file.segment();
+        MemorySegment destination = call.destination().segment();
+        if (copiesOwn) {
+            Segments.copy(source, ownStart, destination, taken.start(self) + at, part(taken.bytes(self), at, piece));
+        }
+        barrier.await(call);
+        for (int peer = next(self); peer != self; peer = next(peer)) {
+            long length = part(taken.bytes(peer), at, piece);
+            barrier.countRead(length);
+            Segments.copy(stages, parts[peer], destination, taken.start(peer) + at, length);
+        }
     }
 
     /** Stages one run for all peers, posts the step, and returns where the peers' runs of up to {@code piece} will be. */

@@ -7,7 +7,8 @@ import java.lang.foreign.MemorySegment;
 /**
  * Tells the JIT the class of a native segment. Every access to a segment makes virtual calls inside the JDK, whose type
  * profiles the whole JVM shares. Once a program has used three kinds of segment those calls are no longer inlined, unless
- * a cast shows the class. {@code SegmentCastBenchmark} measures the difference.
+ * a cast shows the class. {@code SegmentCastBenchmark} measured flags and short copies 4 times as fast with the
+ * cast, and loops over a segment 14 to 30 times (Zen 3, JDK 25).
  */
 public final class Segments {
     /** Mapped segments are of a subclass that overrides nothing which an access uses. */
@@ -20,11 +21,12 @@ public final class Segments {
         if (bytes == 0) {
             return;
         }
+        // The form without layouts copies short runs in a Java loop, which takes more instructions.
         if (NATIVE.isInstance(from) && NATIVE.isInstance(to)) {
-            // The form without layouts copies short runs in a Java loop, which takes twice the instructions.
+
             MemorySegment.copy(NATIVE.cast(from), JAVA_BYTE, fromOffset, NATIVE.cast(to), JAVA_BYTE, toOffset, bytes);
         } else {
-            MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
+            MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);
         }
     }
 }

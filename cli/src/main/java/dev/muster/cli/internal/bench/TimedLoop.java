@@ -14,7 +14,8 @@ final class TimedLoop {
 
     /**
      * The loops over lines cast to these. Left to guess the class from profiles that the whole JVM shares, the compiler
-     * now and then makes two virtual calls for each line, which takes longer than the collective.
+     * now and then makes two virtual calls for each line, which takes longer than the collective; see {@code
+     * SegmentCastBenchmark}.
      */
     private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
 
