@@ -161,12 +161,20 @@ public final class Driver<R extends @Nullable Object> {
                 group.broadcastMessage(command.message);
                 command.complete(handle(command.message));
             }
-            group.broadcastMessage(new byte[] {STOP});
+            if (!hasFailed()) {
+                group.broadcastMessage(new byte[] {STOP});
+            }
         } catch (Throwable e) {
             Throwable first = fail(e);
             if (command != null) {
                 command.completeExceptionally(first);
             }
+        }
+    }
+
+    private boolean hasFailed() {
+        synchronized (queue) {
+            return failure != null;
         }
     }
 

@@ -28,6 +28,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -131,6 +132,7 @@ class TwoLevelTest {
 
     @ParameterizedTest
     @EnumSource
+    @Tag("thorough")
     void theBitsDoNotDependOnThePlacement(DataType type) throws IOException {
         Simulation.Task<List<Integer>> reductions = rank -> Stream.of(ReduceOp.values())
                 .map(op -> {

@@ -7,11 +7,13 @@ import dev.muster.collective.Collective;
 import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.testkit.CollectiveConformance;
+import org.junit.jupiter.api.Tag;
 
 /**
  * The least that a backend can be, so that every operation is composed. Its sends wait for their receives, which shows
  * any composition that counts on buffering.
  */
+@Tag("thorough")
 class ComposedConformanceTest extends CollectiveConformance {
     @Override
     protected CollectiveProvider provider() {

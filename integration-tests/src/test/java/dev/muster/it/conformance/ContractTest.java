@@ -2,6 +2,7 @@ package dev.muster.it.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.testkit.AlgorithmConformance;
 import dev.muster.testkit.CollectiveConformance;
 import java.io.IOException;
 import java.lang.reflect.Method;
@@ -24,7 +25,8 @@ class ContractTest {
                 .map(rule -> rule.group(1))
                 .toList();
 
-        List<String> tested = Stream.of(CollectiveConformance.class.getDeclaredMethods())
+        List<String> tested = Stream.of(CollectiveConformance.class, AlgorithmConformance.class)
+                .flatMap(suite -> Stream.of(suite.getDeclaredMethods()))
                 .filter(method -> method.isAnnotationPresent(Test.class))
                 .map(ContractTest::ruleOf)
                 .toList();

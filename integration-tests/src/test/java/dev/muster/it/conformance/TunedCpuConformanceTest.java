@@ -6,8 +6,10 @@ import dev.muster.fixtures.InstalledProviders;
 import dev.muster.provider.Setting;
 import dev.muster.testkit.CollectiveConformance;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 
 /** The {@code cpu} backend with stages so small that most calls take many rounds, and lanes that differ by rank. */
+@Tag("thorough")
 class TunedCpuConformanceTest extends CollectiveConformance {
     private static final long CACHE_LINE = 64;
 

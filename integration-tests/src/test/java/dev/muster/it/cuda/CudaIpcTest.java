@@ -15,6 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The unmodified backend, through the real JCuda natives, on the stand-in for the driver. */
+@Tag("thorough")
 class CudaIpcTest {
     private StandIn driver;
 
@@ -75,7 +76,6 @@ class CudaIpcTest {
     }
 
     @Test
-    @Tag("thorough")
     void processesPassTheTestkit() throws Exception {
         smallSlots.passesAsProcesses(CudaIpcProcessConformance.class, 3);
     }
@@ -122,7 +122,6 @@ class CudaIpcTest {
     }
 
     @Test
-    @Tag("thorough")
     void withoutTheReleaseStagedDataDoesNotArrive() throws Exception {
         Outcome outcome = driver.altered(directory, "lane.cuh", "store_release(", "store_relaxed32(")
                 .test("CudaIpcCases#anEngineMayTellJCudaToThrow");

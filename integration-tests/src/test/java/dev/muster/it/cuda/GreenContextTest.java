@@ -14,12 +14,14 @@ import dev.muster.partition.Gpu;
 import dev.muster.provider.UnavailableException;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The provider of real partitions, on the stand-in for the driver. */
+@Tag("thorough")
 class GreenContextTest {
     /** The drivers differ in how a green context's streams are made, and in what they say of such a stream. */
     @ParameterizedTest

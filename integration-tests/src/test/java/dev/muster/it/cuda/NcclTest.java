@@ -17,6 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The unmodified {@code nccl} backend on the stand-ins for NCCL and the driver. */
+@Tag("thorough")
 class NcclTest {
     /** Messages travel in host memory, and NCCL has none of the four properties, and it declares both limits. */
     private static final int SKIPPED_RULES = 12;
@@ -38,14 +39,12 @@ class NcclTest {
     }
 
     @Test
-    @Tag("thorough")
     void processesPassTheTestkitOnJCudasDeviceAndOneGpu() throws Exception {
         // Processes have one more rule about deaths.
         nccl.with("STANDIN_GPUS", 1).passesAsProcesses(NcclProcessConformance.class, SKIPPED_RULES + 1);
     }
 
     @Test
-    @Tag("thorough")
     void theCheckingModePassesTheRuleOnMismatchesAndAllOthers() throws Exception {
         // Transfers are compared as they run, so the rule's three receives of a wrong count may reach NCCL.
         assertThat(nccl.with("MUSTER_CHECK", 1).test("NcclConformance").succeeded())
@@ -69,7 +68,6 @@ class NcclTest {
     }
 
     @Test
-    @Tag("thorough")
     void nonBlockingModeIsHonouredWhereItIsSafeAndRefusedElsewhere() throws Exception {
         StandIn asked = nccl.with("NCCL_COMM_BLOCKING", 0);
 
@@ -88,7 +86,6 @@ class NcclTest {
     }
 
     @Test
-    @Tag("thorough")
     void theRulesOnFailureHoldWhenNcclReportsNothing() throws Exception {
         assertThat(nccl.with("STANDIN_NCCL_DEFECT", "silent")
                         .test(
@@ -106,7 +103,6 @@ class NcclTest {
     }
 
     @Test
-    @Tag("thorough")
     void withoutNcclAGroupAcrossHostsSaysWhatToInstall() throws Exception {
         assertThat(onTwoHosts(nccl.with("MUSTER_NCCL_LIBRARY", directory)))
                 .allSatisfy(rank -> assertThat(rank.output())
@@ -147,7 +143,6 @@ class NcclTest {
     }
 
     @Test
-    @Tag("thorough")
     void aStartUpThatHangsEndsAtTheDeadline() throws Exception {
         assertThat(nccl.with("STANDIN_NCCL_DEFECT", "init-hangs")
                         .test("NcclStandInCases$HungStart")
@@ -156,7 +151,6 @@ class NcclTest {
     }
 
     @Test
-    @Tag("thorough")
     void theStandInReportsCallsThatDiffer() throws Exception {
         assertThat(nccl.test("NcclStandInCases$Misconduct").succeeded())
                 .contains("NCCL: the ranks' calls differ", "leaked nothing");

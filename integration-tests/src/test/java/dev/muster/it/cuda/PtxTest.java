@@ -9,12 +9,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The PTX that the jars ship is what its source says, and what a GPU needs. */
+@Tag("thorough")
 class PtxTest {
     static final Path PTX =
             Toolchain.ROOT.resolve("backend-jcuda/src/main/resources/dev/muster/jcuda/internal/driver/kernels.ptx");

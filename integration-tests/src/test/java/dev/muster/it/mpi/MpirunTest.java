@@ -19,6 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Programs that start, meet and end under each real launcher. */
 @ParameterizedClass
 @EnumSource
+@Tag("thorough")
 class MpirunTest {
     /** What MPICH now and then prints when an engine finalises it, as the manual says. */
     private static final String BUSY_MUTEX =
@@ -38,7 +39,6 @@ class MpirunTest {
         finishes(Scenario.ORDINARY);
     }
 
-    @Tag("thorough")
     @ParameterizedTest
     @EnumSource(names = {"ENGINE_OWNS_MPI", "ENGINE_FORBIDS_THREADS", "LATE_PROCESS", "MEETING_ELSEWHERE"})
     void finishes(Scenario scenario) throws IOException, InterruptedException {
@@ -51,7 +51,6 @@ class MpirunTest {
     }
 
     @Test
-    @Tag("thorough")
     void aProcessThatHangsDoesNotKeepTheJobAlive() throws IOException, InterruptedException {
         try (Job job = start(Scenario.HANGING_PROCESS, Map.of("MUSTER_MPI_EXIT_SECONDS", "1"))) {
             var _ = job.status();
@@ -60,7 +59,6 @@ class MpirunTest {
     }
 
     @Test
-    @Tag("thorough")
     void theRehearsalActsAsOneRankOfTheJob() throws IOException, InterruptedException {
         Path deployment = Files.writeString(
                 directory.resolve("deployment.yaml"), "{cluster: {world_size: 2}, parallelism: {attention: {tp: 2}}}");
@@ -73,7 +71,6 @@ class MpirunTest {
     }
 
     @Test
-    @Tag("thorough")
     void theDoctorNamesTheLibraryAndMovesDataThroughIt() throws IOException, InterruptedException {
         try (Job job = new Job(directory, Map.of(), mpirun.local(2), Job.muster("doctor"))) {
             assertThat(job.result()).containsPattern("mpi .*: usable\n.*/libmpi.*\n.*gave the right data");

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One program under each launcher but MPI's. */
+@Tag("thorough")
 class LauncherTest {
     private static final String[] REPORTS = {"rank 0 of 2 has 3 from cpu", "rank 1 of 2 has 3 from cpu"};
 
@@ -94,7 +95,6 @@ class LauncherTest {
     }
 
     @Test
-    @Tag("thorough")
     void torchrunThatChoosesItsOwnPort() throws Exception {
         try (Program job = PyTorch.torchrun(
                 "--rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0 --local-addr=127.0.0.1 --nproc-per-node=2 --no-python",

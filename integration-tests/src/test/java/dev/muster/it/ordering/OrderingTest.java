@@ -67,7 +67,7 @@ class OrderingTest {
     @ValueSource(
             strings = {
                 "StepBarrier.post release",
-                "StepBarrier.await acquire",
+                "StepBarrier.readFlag acquire",
                 "PointToPoint.post release",
                 "PointToPoint.receive acquire",
                 "PointToPoint.receive release",

@@ -10,10 +10,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Programs on the class path and on the module path. All that they print is compared, so a warning fails a test. */
+@Tag("thorough")
 class PathsTest {
     private static final String GUICE = "com/google/inject|guava/guava|failureaccess|jakarta.inject-api|aopalliance";
 

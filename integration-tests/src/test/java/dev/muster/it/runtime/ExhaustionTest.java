@@ -38,11 +38,19 @@ class ExhaustionTest {
             ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
             builder.environment()
                     .putAll(Map.of(
-                            "RANK", String.valueOf(ranks.size()),
-                            "WORLD_SIZE", String.valueOf(heaps.length),
-                            "MUSTER_TIMEOUT", String.valueOf(Jobs.AN_HOUR),
-                            "MUSTER_RENDEZVOUS_DIR", rendezvous.toString(),
-                            "MUSTER_SHM_DIR", memory.toString()));
+                            "RANK",
+                            String.valueOf(ranks.size()),
+                            "WORLD_SIZE",
+                            String.valueOf(heaps.length),
+                            "MUSTER_TIMEOUT",
+                            String.valueOf(Jobs.AN_HOUR),
+                            "MUSTER_RENDEZVOUS_DIR",
+                            rendezvous.toString(),
+                            "MUSTER_SHM_DIR",
+                            memory.toString(),
+                            // Its private ranks have directories and descriptors too, which the tests would count.
+                            "MUSTER_WARMUP",
+                            "0"));
             ranks.add(builder.start());
         }
         expectAll("joined");

@@ -131,6 +131,6 @@ class FlightRecorderTest {
         tellAndExpect(Jobs.joined(ranks), "sum", "sum 3");
         tellAndExpect(ranks, "close", "closed");
 
-        assertThat(loaded).content().contains("call.Recorder ").doesNotContain("CallEvent", "jdk.jfr.Event ");
+        assertThat(loaded).content().contains("call.CallRecorder ").doesNotContain("CallEvent", "jdk.jfr.Event ");
     }
 }

@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What is over and done with does not pile up. */
 class LeftoversTest {
@@ -95,16 +95,18 @@ class LeftoversTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {8, 4096, 1 << 20})
-    void aGroupLetsGoOfAnArrayByItsNextCall(int count) {
-        Simulation.of(2).run(rank -> {
-            WeakReference<float[]> array = reduce(rank.world(), new float[count]);
-            rank.world().barrier();
+    @CsvSource({"cpu, 2, 8", "cpu, 2, 4096", "cpu, 2, 1048576", "cpu, 3, 1048576", "tcp, 3, 8", "tcp, 2, 1048576"})
+    void aGroupLetsGoOfAnArrayByItsNextCall(String backend, int ranks, int count) {
+        Simulation.of(ranks)
+                .with(JoinOptions.builder().backend(backend).build())
+                .run(rank -> {
+                    WeakReference<float[]> array = reduce(rank.world(), new float[count]);
+                    rank.world().barrier();
 
-            System.gc();
+                    System.gc();
 
-            assertThat(array.get() == null).as("collected").isTrue();
-        });
+                    assertThat(array.get() == null).as("collected").isTrue();
+                });
     }
 
     private static WeakReference<float[]> reduce(Communicator group, float[] array) {

@@ -7,7 +7,7 @@ import java.time.Duration;
  *
  * @param timeout Muster's timeout while all ranks are alive, and what a survivor of a kill gets beyond its deadline
  */
-record Conditions(int ranks, long seed, Duration timeout, DefectiveBackend.Kind sabotage) {
+record Conditions(int ranks, long seed, Duration timeout, DefectiveBackend.Kind defect) {
     Conditions {
         if (ranks < 2) {
             throw new IllegalArgumentException("a run needs at least 2 ranks, not " + ranks);

@@ -59,7 +59,7 @@ final class DefectiveBackend implements CollectiveProvider {
 
     @Override
     public String name() {
-        return "sabotaged";
+        return "defective";
     }
 
     @Override

@@ -24,23 +24,23 @@ import java.util.stream.Stream;
 final class SoakRank {
     private final RunDirectories directories;
     private final int worldSize;
-    private final DefectiveBackend sabotage;
+    private final DefectiveBackend defect;
     private final SharedProgress progress;
     private final ObjectOutputStream reports = new ObjectOutputStream(System.out);
 
-    private SoakRank(RunDirectories directories, int worldSize, DefectiveBackend sabotage) throws IOException {
+    private SoakRank(RunDirectories directories, int worldSize, DefectiveBackend defect) throws IOException {
         this.directories = directories;
         this.worldSize = worldSize;
-        this.sabotage = sabotage;
+        this.defect = defect;
         progress = directories.progress(worldSize);
     }
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
         BlockingQueue<RankCommand> orders = new LinkedBlockingQueue<>();
         Thread.ofPlatform().name("orders").daemon().start(() -> listen(orders));
-        DefectiveBackend sabotage = new DefectiveBackend(DefectiveBackend.Kind.valueOf(arguments[2]));
+        DefectiveBackend defect = new DefectiveBackend(DefectiveBackend.Kind.valueOf(arguments[2]));
         SoakRank soakRank =
-                new SoakRank(new RunDirectories(Path.of(arguments[0])), Integer.parseInt(arguments[1]), sabotage);
+                new SoakRank(new RunDirectories(Path.of(arguments[0])), Integer.parseInt(arguments[1]), defect);
         while (true) {
             soakRank.report(new RankStatus.Ready());
             soakRank.obey(orders.take());
@@ -104,8 +104,10 @@ final class SoakRank {
                 .rendezvous(directories.rendezvous())
                 .timeout(order.timeout())
                 .set(Setting.SHARED_MEMORY_DIRECTORY, directories.sharedMemory())
+                // Its files and threads come and go, and would pass for a leak.
+                .set(Setting.WARMUP, false)
                 .set(Setting.LANE_THREADS, order.rank() % 2);
-        return sabotage.chooseBackend(options).build();
+        return defect.chooseBackend(options).build();
     }
 
     /** Trials and streams wrap what a call throws. */

@@ -53,7 +53,7 @@ final class SoakRankProcess {
     SoakRankProcess(
             RunDirectories directories,
             int worldSize,
-            DefectiveBackend.Kind sabotage,
+            DefectiveBackend.Kind defect,
             Code code,
             Consumer<TimedReport> inbox)
             throws IOException {
@@ -63,7 +63,7 @@ final class SoakRankProcess {
         command.addAll(OUTPUT_FOR_REPORTS_ONLY);
         command.addAll(List.of(code.flags.split(" ")));
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), SoakRank.class.getName()));
-        command.addAll(List.of(directories.root().toString(), String.valueOf(worldSize), sabotage.name()));
+        command.addAll(List.of(directories.root().toString(), String.valueOf(worldSize), defect.name()));
         log = Files.createTempFile(directories.root(), "rank-", ".log");
         process = new ProcessBuilder(command).redirectError(log.toFile()).start();
         orders = new ObjectOutputStream(process.getOutputStream());

@@ -37,7 +37,7 @@ final class Supervisor implements AutoCloseable {
     }
 
     SoakRankProcess hire(Code code) throws IOException {
-        alive.add(new SoakRankProcess(directories, conditions.ranks(), conditions.sabotage(), code, inbox::add));
+        alive.add(new SoakRankProcess(directories, conditions.ranks(), conditions.defect(), code, inbox::add));
         return alive.getLast();
     }
 

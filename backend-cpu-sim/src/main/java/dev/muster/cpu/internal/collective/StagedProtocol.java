@@ -92,15 +92,14 @@ final class StagedProtocol implements Protocol {
     }
 
     /** Waits for the peers' parts of a step, and folds them with this member's own. */
-    @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"}) // Only to skip the collector's barrier.
+    @SuppressWarnings("NullAway") // The entry is set before each use; null is the cheapest way to let the source go.
     private void fold(Call call, MemorySegment source, long[] parts, long destinationStart, long bytes) {
-        if (segments[self] != source) {
-            segments[self] = source;
-        }
+        segments[self] = source;
         MemorySegment destination = call.destination().segment();
         barrier.countRead((size - 1) * bytes);
         barrier.await(call);
         reducer.reduce(call.type(), call.reduceOp(), segments, parts, size, destination, destinationStart, bytes);
+        segments[self] = null;
     }
 
     /** A member copies its own block while its flag is on the way. */

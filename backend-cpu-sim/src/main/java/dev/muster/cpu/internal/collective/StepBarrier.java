@@ -83,7 +83,7 @@ final class StepBarrier {
         int peer = previous(self);
         do {
             long post = file.post(peer, step);
-            long flag = file.getAcquire(post + FLAG);
+            long flag = readFlag(post);
             if (!marks(flag, step)) {
                 flag = awaitFlag(call, post);
             }
@@ -104,10 +104,15 @@ final class StepBarrier {
         long flag;
         do {
             wait.pause(call, absent);
-            flag = file.getAcquire(post + FLAG);
+            flag = readFlag(post);
         } while (!marks(flag, step));
         wait.reset();
         return flag;
+    }
+
+    /** The acquire pairs with the release of {@link #post}, and so shows the count and the data of the step. */
+    private long readFlag(long post) {
+        return file.getAcquire(post + FLAG);
     }
 
     private int previous(int member) {

@@ -10,6 +10,7 @@ import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
 import dev.muster.provider.Settings;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 
 /** Copies and reductions on host buffers. Safe for concurrent use. */
 final class HostOperations implements LocalOperations, SplitReduction {
@@ -118,6 +119,9 @@ final class HostOperations implements LocalOperations, SplitReduction {
         } catch (IllegalStateException e) {
             clearArenaInterrupt(other, destination);
             throw e;
+        } finally {
+            // Or the device would keep the caller's memory from being collected.
+            Arrays.fill(segments, 0, parts, MemorySegment.NULL);
         }
     }
 

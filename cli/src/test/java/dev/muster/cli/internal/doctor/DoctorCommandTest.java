@@ -8,6 +8,7 @@ import dev.muster.cli.internal.Outcome;
 import dev.muster.cli.internal.WrongBackend;
 import java.io.IOException;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class DoctorCommandTest {
@@ -28,6 +29,7 @@ class DoctorCommandTest {
     }
 
     @Test
+    @Tag("thorough")
     void oneWrongBitMakesABackendBroken() throws IOException {
         Outcome outcome = Outcome.of(Map.of(WrongBackend.FAULT.variable(), "ONE_BIT"), "doctor --json");
         assertThat(backend(outcome, "cpu").get("usable").asBoolean()).isTrue();
@@ -47,6 +49,7 @@ class DoctorCommandTest {
 
     /** PoCL makes a device for each of the drivers that its variable names. */
     @Test
+    @Tag("thorough")
     void theOpenClDeviceIsTheOneThatTheSettingChooses() throws IOException {
         JsonNode missing = scanKernel("no such device");
         assertThat(missing.get("state").asText()).isEqualTo("unavailable");

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.spi.ToolProvider;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -77,6 +78,7 @@ class ClassPathOptionTest {
     }
 
     @Test
+    @Tag("thorough")
     void theDoctorTriesIt() {
         assertThat(Outcome.of(Map.of(), "doctor --class-path " + jar).out()).contains("outside (host memory): usable");
     }

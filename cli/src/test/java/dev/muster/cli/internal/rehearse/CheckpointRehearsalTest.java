@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,6 +27,7 @@ class CheckpointRehearsalTest {
     Path directory;
 
     @Test
+    @Tag("thorough")
     void processesGenerateTheLineThatTheModelLearnt() throws IOException {
         assertGenerates("{cluster: {world_size: 4}, parallelism: {pp: 2}}", "");
     }

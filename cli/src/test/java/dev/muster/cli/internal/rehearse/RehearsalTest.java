@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -23,6 +24,7 @@ class RehearsalTest {
     Path directory;
 
     @Test
+    @Tag("thorough")
     void theExamplePassesAsProcesses() throws IOException {
         JsonNode result = passed(RehearsalOutcome.of(RehearsalOutcome.example("moe-8.yaml"), "--json"));
 
@@ -172,6 +174,7 @@ class RehearsalTest {
     }
 
     @Test
+    @Tag("thorough")
     void aPipelinesProcessesCheckEachStage() throws IOException {
         JsonNode groups = passed(RehearsalOutcome.of(RehearsalOutcome.example("pipeline.yaml"), "--json"))
                 .get("groups");

@@ -12,6 +12,7 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
@@ -25,6 +26,7 @@ class WrongCollectiveTest {
     Path directory;
 
     /** Finds out what a rehearsal calls, on a mapping where no group has just one member, and spoils each in turn. */
+    @Tag("thorough")
     @TestFactory
     Stream<DynamicTest> everyKindOfCallOnEveryGroupMatters() throws IOException {
         Path wide = RehearsalOutcome.file(directory, """

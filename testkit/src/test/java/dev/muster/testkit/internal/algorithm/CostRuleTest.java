@@ -15,6 +15,7 @@ import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import java.util.List;
 import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -39,6 +40,7 @@ class CostRuleTest {
 
     @ParameterizedTest
     @MethodSource("builtIn")
+    @Tag("thorough")
     void eachBuiltInAlgorithmKeepsToItsStatedCost(CollectiveAlgorithm algorithm) {
         CostRule.check(algorithm);
     }
