@@ -3,6 +3,7 @@ package dev.muster.examples.jlama;
 import dev.muster.Plan;
 import dev.muster.mapping.Axis;
 import dev.muster.model.Model;
+import java.util.OptionalInt;
 
 /** The models and layouts that Jlama computes correctly. It checks none of this itself, and gives wrong tokens beyond it. */
 public final class JlamaLimits {
@@ -34,13 +35,13 @@ public final class JlamaLimits {
         return plan;
     }
 
-    /** Returns the size of the widest vectors, up to AVX-512's, that do not make Jlama read past the end of a head. */
-    static int vectorBytes(Model model) {
-        int bytes = Math.min(64, Integer.lowestOneBit(model.headSize()) * Float.BYTES);
+    /** Returns the size to which vectors must be held, if AVX-512's would make Jlama read past the end of a head. */
+    static OptionalInt vectorByteLimit(Model model) {
+        int bytes = Integer.lowestOneBit(model.headSize()) * Float.BYTES;
         require(
                 bytes >= 32,
                 "Jlama reads whole vectors, so the size of a head must be a multiple of 8, but is " + model.headSize());
-        return bytes;
+        return bytes < 64 ? OptionalInt.of(bytes) : OptionalInt.empty();
     }
 
     private static void require(boolean holds, String otherwise) {

@@ -4,6 +4,7 @@ import com.github.tjake.jlama.util.PhysicalCoreExecutor;
 import dev.muster.JoinOptions;
 import dev.muster.launch.LocalJob;
 import dev.muster.model.Model;
+import java.util.ArrayList;
 import java.util.List;
 
 /** How the JVM of a rank is started and set up for Jlama. */
@@ -17,12 +18,12 @@ public final class RankJvms {
 
     /** Returns the command that runs a class as a rank. Jlama's tensors are direct buffers, so those get no limit. */
     public static List<String> command(Model model, Class<?> main, List<String> arguments) {
-        List<String> options = List.of(
+        List<String> options = new ArrayList<>(List.of(
                 "--add-modules=jdk.incubator.vector",
                 "--sun-misc-unsafe-memory-access=allow",
                 "-XX:MaxDirectMemorySize=1024g",
-                "-XX:MaxVectorSize=" + JlamaLimits.vectorBytes(model),
-                "-Djdk.incubator.vector.VECTOR_ACCESS_OOB_CHECK=0");
+                "-Djdk.incubator.vector.VECTOR_ACCESS_OOB_CHECK=0"));
+        JlamaLimits.vectorByteLimit(model).ifPresent(bytes -> options.add("-XX:MaxVectorSize=" + bytes));
         return LocalJob.javaCommand(options, main, arguments);
     }
 

@@ -65,7 +65,7 @@ public final class DecodeBenchmark implements Callable<Integer> {
     @Option(names = "--rounds", description = "Runs of each layout (default: 3).")
     private int rounds = 3;
 
-    @Option(names = "--tokens", description = "Timed tokens in each run (default: 40).")
+    @Option(names = "--tokens", description = "Tokens in each run, after the 64 cold ones (default: 40).")
     private int tokens = 40;
 
     private DecodeBenchmark() {}
@@ -93,10 +93,12 @@ public final class DecodeBenchmark implements Callable<Integer> {
             results.add(times);
         }
 
-        IO.println("| Layout | Tokens a second | Over one core | Over two cores | Jlama ms | Waiting ms | Muster ms |");
-        IO.println("|---|---|---|---|---|---|---|");
+        IO.println(
+                "| Layout | Cold tokens a second | Tokens a second | Over one core | Over two cores | Jlama ms | Waiting ms | Muster ms |");
+        IO.println("|---".repeat(8) + "|");
         for (Layout layout : LAYOUTS) {
             Stream<ToDoubleFunction<Map<Layout, TimedRank.Times>>> columns = Stream.of(
+                    round -> 1000 / of(round, layout).cold(),
                     round -> 1000 / of(round, layout).token(),
                     round -> of(round, LAYOUTS.get(0)).token()
                             / of(round, layout).token(),

@@ -29,21 +29,23 @@ import java.util.stream.Stream;
 public final class TimedRank {
     private static final int[] PROMPT = {1, 100, 101, 102};
 
-    /** Jlama's kernels are compiled during the prompt and these tokens, which are not timed. */
-    private static final int UNTIMED_TOKENS = 4;
+    /** The tokens that are timed apart, as cold. Jlama's kernels are compiled during them, and Muster's warm-up ends. */
+    private static final int COLD_TOKENS = 64;
 
     /**
      * The milliseconds of one token.
      *
-     * @param inCalls the part of them that rank 0 spent in Muster's calls
+     * @param cold the mean of the first tokens after the prompt
+     * @param token the mean of the later ones
+     * @param inCalls the part of that that rank 0 spent in Muster's calls
      * @param inMuster the part of that which was no wait: each call's time on the rank that came to it last
      */
-    record Times(double token, double inCalls, double inMuster) {
+    record Times(double cold, double token, double inCalls, double inMuster) {
         static Times parse(String line) {
             double[] numbers = Stream.of(line.split(" ", -1))
                     .mapToDouble(Double::parseDouble)
                     .toArray();
-            return new Times(numbers[0], numbers[1], numbers[2]);
+            return new Times(numbers[0], numbers[1], numbers[2], numbers[3]);
         }
     }
 
@@ -67,6 +69,7 @@ public final class TimedRank {
 
     private final List<Long> callNanos = new ArrayList<>();
     private int generated;
+    private long coldStart;
     private long start;
 
     private TimedRank() {}
@@ -88,12 +91,15 @@ public final class TimedRank {
     private void decode(Rank rank, Path folder, int tokens) throws IOException {
         Communicator world = rank.world();
         new ShardedLlama(rank, folder).generate(PROMPT, _ -> {
-            if (generated++ == UNTIMED_TOKENS) {
+            if (generated == 0) {
+                coldStart = System.nanoTime();
+            }
+            if (generated++ == COLD_TOKENS) {
                 world.barrier();
                 callNanos.clear();
                 start = System.nanoTime();
             }
-            return generated <= UNTIMED_TOKENS + tokens;
+            return generated <= COLD_TOKENS + tokens;
         });
         long[] total = {System.nanoTime() - start};
         long[] calls = callNanos.stream().mapToLong(Long::longValue).toArray();
@@ -103,8 +109,8 @@ public final class TimedRank {
         world.allReduce(Buffer.wrap(calls), ReduceOp.MIN);
         if (rank.worldRank() == 0) {
             double perToken = 1e6 * tokens;
-            IO.println(total[0] / perToken + " " + inCalls / perToken + " "
-                    + LongStream.of(calls).sum() / perToken);
+            IO.println((start - coldStart) / (1e6 * COLD_TOKENS) + " " + total[0] / perToken + " " + inCalls / perToken
+                    + " " + LongStream.of(calls).sum() / perToken);
         }
     }
 }
