@@ -31,7 +31,7 @@ final class CallWarmup implements AutoCloseable {
     private static final Duration PAUSE = Duration.ofMillis(1);
 
     /** HotSpot compiles a method fully after some thousands of calls, and so many rounds make them. */
-    private static final int FEWEST_ROUNDS = 800;
+    private static final int FEWEST_ROUNDS = 400;
 
     /** Longer than one compilation takes on a busy core. */
     private static final Duration SETTLING = Duration.ofMillis(700);
@@ -102,7 +102,6 @@ final class CallWarmup implements AutoCloseable {
                 .worldName(World.WARMUP_NAME)
                 .backend(world.backend(target.backend()))
                 .set(Setting.SECRET, UUID.randomUUID().toString())
-
                 // Or these calls would have SIMD kernels compiled, which takes seconds and helps only an engine that
                 // reduces much.
                 .set(Setting.WARMUP, false)
@@ -117,12 +116,12 @@ final class CallWarmup implements AutoCloseable {
         try (WarmupCalls calls = new WarmupCalls(rank)) {
             for (int round = 0; round < ROUNDS_OF_A_SHORT_WORLD; round++) {
                 calls.makeRound(round);
+                var _ = calls.agree(true);
             }
         }
     }
 
     private static void makeCalls(Rank rank, Dispatcher enginesGroup) throws InterruptedException {
-
         try (WarmupCalls calls = new WarmupCalls(rank)) {
             long start = System.nanoTime();
             long best = Long.MAX_VALUE;

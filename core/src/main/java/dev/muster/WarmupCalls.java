@@ -16,7 +16,7 @@ final class WarmupCalls implements AutoCloseable {
     /** The bytes of a block: a few elements, some that fill no whole vector, and the hidden state of a token. */
     private static final List<Integer> BLOCK_BYTES = List.of(32, 8192, 32, 1004, 32, 4096, 8);
 
-    /** Large enough for the algorithms of long calls, and so rare that it costs little. */
+    /** Large enough for the algorithms of long calls, and after the first rounds so rare that it costs little. */
     private static final int LARGE_BLOCK_BYTES = 160 << 10;
 
     private static final int ROUNDS_PER_LARGE_BLOCK = 16;
@@ -48,11 +48,12 @@ final class WarmupCalls implements AutoCloseable {
     }
 
     void makeRound(int round) {
+        int withLargeBlock =
+                round < operands.size() || round % ROUNDS_PER_LARGE_BLOCK == 0 ? round % operands.size() : -1;
         for (int i = 0; i < operands.size(); i++) {
             int turn = round + i;
-            boolean large =
-                    i == round / ROUNDS_PER_LARGE_BLOCK % operands.size() && round % ROUNDS_PER_LARGE_BLOCK == 0;
-            makeCalls(operands.get(i), large ? LARGE_BLOCK_BYTES : BLOCK_BYTES.get(turn % BLOCK_BYTES.size()), turn);
+            int blockBytes = i == withLargeBlock ? LARGE_BLOCK_BYTES : BLOCK_BYTES.get(turn % BLOCK_BYTES.size());
+            makeCalls(operands.get(i), blockBytes, turn);
         }
     }
 

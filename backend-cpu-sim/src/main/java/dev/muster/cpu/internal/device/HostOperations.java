@@ -10,7 +10,6 @@ import dev.muster.memory.MemoryKind;
 import dev.muster.memory.ReduceOp;
 import dev.muster.provider.Settings;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 
 /** Copies and reductions on host buffers. Safe for concurrent use. */
 final class HostOperations implements LocalOperations, SplitReduction {
@@ -121,7 +120,15 @@ final class HostOperations implements LocalOperations, SplitReduction {
             throw e;
         } finally {
             // Or the device would keep the caller's memory from being collected.
-            Arrays.fill(segments, 0, parts, MemorySegment.NULL);
+            forgetSegments(parts);
+        }
+    }
+
+    /** Unlike {@code Arrays.fill}, a store of null needs no check of the array's type, which the JIT guesses wrong. */
+    @SuppressWarnings("NullAway") // The entries are set before each use.
+    private void forgetSegments(int parts) {
+        for (int part = 0; part < parts; part++) {
+            segments[part] = null;
         }
     }
 
