@@ -17,7 +17,6 @@ final class Endpoint {
 
     private final GroupInfo group;
     private final Collective collective;
-
     private final AlgorithmRunner algorithms;
     private final @Nullable Tracer tracer;
     private final CallLog log;
@@ -44,7 +43,6 @@ final class Endpoint {
     Endpoint(FormedGroup formed, @Nullable Tracer tracer) {
         group = formed.info();
         collective = formed.collective();
-
         algorithms = formed.algorithms();
         log = formed.log();
         this.tracer = tracer;

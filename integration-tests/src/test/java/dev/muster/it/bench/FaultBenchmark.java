@@ -28,6 +28,9 @@ public final class FaultBenchmark {
     private static final int LONE_JVMS = 3;
     private static final Duration IDLE = Duration.ofSeconds(5);
 
+    /** Longer than Muster's warm-up, whose cost is paid once and is not that of waiting. */
+    private static final Duration WARMUP = Duration.ofSeconds(10);
+
     private FaultBenchmark() {}
 
     public static void main(String[] args) throws Exception {
@@ -36,7 +39,7 @@ public final class FaultBenchmark {
             return;
         }
         print("cores", "%.0f", Runtime.getRuntime().availableProcessors());
-        print("a rank that has waited for 1 s", "%.2f%% of a core", 100 * idleShare());
+        print("a rank that has waited for 10 s", "%.2f%% of a core", 100 * idleShare());
         print("8 ranks, all-reduce of 32 bytes", "%,.0f calls/s", 1e9 / nanosPerCall(8, CROWD_CALLS));
         print("longest from a kill to both survivors' errors", "%.0f ms", longestDetectionMillis());
         print("1 rank, without jdk.jfr", "%.1f ns/call", alone("--limit-modules=java.base,jdk.net"));
@@ -54,7 +57,7 @@ public final class FaultBenchmark {
         try (Job job = new Job(2, "wait")) {
             Process waiter = job.ranks.getLast();
             expect(waiter, "ready");
-            Thread.sleep(1000);
+            Thread.sleep(WARMUP);
             Duration before = waiter.info().totalCpuDuration().orElseThrow();
             Thread.sleep(IDLE);
             return (double) waiter.info()

@@ -18,7 +18,6 @@ record MemberOptions(
         boolean sliced,
         boolean enqueued,
         boolean late) {
-
     @Override
     public String toString() {
         return (inPlace ? "in place in " : "from " + source + "+" + sourceOffset + " to ")

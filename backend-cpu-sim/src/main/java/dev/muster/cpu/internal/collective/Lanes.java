@@ -96,7 +96,6 @@ final class Lanes {
             this.sourceOffsets = sourceOffsets;
             split(reduceJob, sources[self], destination, destinationOffset, bytes, type.bytes());
         } else if (bytes > 0) {
-
             reducers[0].reduce(type, op, sources, sourceOffsets, sources.length, destination, destinationOffset, bytes);
         }
     }

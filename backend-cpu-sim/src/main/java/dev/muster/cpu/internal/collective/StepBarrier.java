@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
  * succeeded it does not read its own post or stage, where the peer may be writing.
  */
 final class StepBarrier {
-
     private static final long MARK = CallSignature.FREE_BITS;
 
     private final ControlFile file;
@@ -79,7 +78,6 @@ final class StepBarrier {
     /** Ends the step that was posted. */
     void await(Call call) {
         boolean agreed = true;
-
         int peer = previous(self);
         do {
             long post = file.post(peer, step);

@@ -23,7 +23,6 @@ public final class Segments {
         }
         // The form without layouts copies short runs in a Java loop, which takes more instructions.
         if (NATIVE.isInstance(from) && NATIVE.isInstance(to)) {
-
             MemorySegment.copy(NATIVE.cast(from), JAVA_BYTE, fromOffset, NATIVE.cast(to), JAVA_BYTE, toOffset, bytes);
         } else {
             MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);

@@ -52,7 +52,6 @@ final class DoubleAccumulator implements Accumulator {
 
     @Override
     public void store(DataType type, MemorySegment destination, long offset, int count) {
-
         for (int i = 0; i < count; i++) {
             if (Double.isNaN(results[i])) {
                 results[i] = Double.NaN;

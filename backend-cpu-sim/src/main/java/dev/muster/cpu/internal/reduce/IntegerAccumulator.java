@@ -54,7 +54,6 @@ final class IntegerAccumulator implements Accumulator {
 
     @Override
     public void store(DataType type, MemorySegment destination, long offset, int count) {
-
         switch (type) {
             case INT8, UINT8 -> {
                 for (int i = 0; i < count; i++) {

@@ -24,7 +24,6 @@ final class MpiCollective implements Collective {
     private final int ownRank;
     private final Duration timeout;
     private final PeerChannels channels;
-
     private final List<ChunkStream> streams = new ArrayList<>();
     private final PollBackoff backoff = new PollBackoff();
     private long controlMessagesRead = System.nanoTime();
@@ -35,7 +34,6 @@ final class MpiCollective implements Collective {
         ownRank = group.members().get(group.rank());
         timeout = group.timeout();
         channels = new PeerChannels(session, group, addresses);
-
         session.shutdown().retain(group.owner());
     }
 
