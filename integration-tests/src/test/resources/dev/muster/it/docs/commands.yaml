@@ -81,5 +81,8 @@ never:
   They take minutes, on an idle machine:
     - java -cp examples/jlama/target/jlama.jar dev.muster.examples.jlama.bench.DecodeBenchmark /tmp/llama-4-layers --rounds 5
     - integration-tests/bench/compare --rounds 7 --plot docs/performance.svg
+    - integration-tests/bench/compare --heat general --heat crowded --heat tcp --heat mpi -b 32 -e 40000000 -f 16 --warm 120
+    - integration-tests/bench/compare --heat '4 hosts' --heat '4 hosts, broadcast' --heat '2 hosts' -b 32 -e 9000000 -f 16 --warm 240
+    - ./muster bench allreduce --bind --cold 5 -b 32 -e 8K -f 256
     - integration-tests/bench/scan
     - integration-tests/soak
