@@ -130,6 +130,23 @@ class TwoLevelTest {
         assertThat(betweenHosts.sum()).isEqualTo((long) (copies * BYTES));
     }
 
+    /** Flat, a small all-reduce is one shot, which puts 8 copies on the network. */
+    @ParameterizedTest
+    @CsvSource(textBlock = """
+            FP32, 4096, one-shot,            8
+            FP32, 8192, two-level-reduction, 2
+            BF16, 8192, two-level-reduction, 3
+            """)
+    void theAllReduceOfOneTokenTakesTwoLevels(DataType type, int bytes, String algorithm, int copies)
+            throws IOException {
+        world("aabb", options -> options.backend(new Metered("aabb"))).run(rank -> {
+            rank.world().allReduce(rank.allocate(type, bytes / type.bytes()), ReduceOp.SUM);
+            assertThat(rank.world().lastAlgorithm()).isEqualTo(algorithm);
+        });
+
+        assertThat(betweenHosts.sum()).isEqualTo((long) copies * bytes);
+    }
+
     @ParameterizedTest
     @EnumSource
     @Tag("thorough")

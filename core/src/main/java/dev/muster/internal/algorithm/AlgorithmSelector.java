@@ -2,6 +2,7 @@ package dev.muster.internal.algorithm;
 
 import dev.muster.collective.CallShape;
 import dev.muster.collective.CollectiveAlgorithm;
+import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -58,25 +59,28 @@ public final class AlgorithmSelector {
                 return algorithm;
             }
         }
-        CollectiveAlgorithm best = null;
-        double least = Double.POSITIVE_INFINITY;
+        CollectiveAlgorithm flat = fastestFlat(call);
         for (CollectiveAlgorithm algorithm : automatic) {
-            if (!algorithm.appliesTo(call)) {
-                continue;
-            }
-            if (algorithm instanceof TwoLevelAlgorithm twoLevel) {
-                if (twoLevel.savedBytes(call) / (call.hosts().size() - 1) >= twoLevel.latency(call) * STEP_BYTES) {
-                    return algorithm;
-                }
-            } else if (estimate(algorithm.cost(call)) < least) {
-                least = estimate(algorithm.cost(call));
-                best = algorithm;
+            if (algorithm instanceof TwoLevelAlgorithm twoLevel
+                    && twoLevel.appliesTo(call)
+                    && pays(twoLevel, call, flat.cost(call))) {
+                return twoLevel;
             }
         }
-        if (best == null) {
-            throw new IllegalArgumentException("no algorithm performs " + call.operation());
-        }
-        return best;
+        return flat;
+    }
+
+    private CollectiveAlgorithm fastestFlat(CallShape call) {
+        return automatic.stream()
+                .filter(algorithm -> !(algorithm instanceof TwoLevelAlgorithm) && algorithm.appliesTo(call))
+                .min(Comparator.comparingDouble(algorithm -> estimate(algorithm.cost(call))))
+                .orElseThrow(() -> new IllegalArgumentException("no algorithm performs " + call.operation()));
+    }
+
+    /** Returns whether the bytes saved on each link pay for the extra steps. The steps within hosts make it at least one. */
+    private static boolean pays(TwoLevelAlgorithm twoLevel, CallShape call, CollectiveAlgorithm.Cost flat) {
+        long extraSteps = Math.max(1, twoLevel.latency(call) - flat.steps());
+        return twoLevel.savedBytes(call, flat) / (call.hosts().size() - 1) >= extraSteps * STEP_BYTES;
     }
 
     /** Returns a time, in the bytes that a link could carry meanwhile. */

@@ -21,8 +21,8 @@ abstract class TwoLevelAlgorithm extends BuiltInAlgorithm {
         super(name);
     }
 
-    /** Returns how many fewer bytes cross the network than when every member deals directly with every other. */
-    abstract double savedBytes(CallShape call);
+    /** Returns how many fewer bytes cross the network than with a flat algorithm of the given cost. */
+    abstract double savedBytes(CallShape call, Cost flat);
 
     /** Returns the number of network steps that the first chunk of a call takes. */
     abstract int latency(CallShape call);
@@ -67,6 +67,11 @@ abstract class TwoLevelAlgorithm extends BuiltInAlgorithm {
         return call.hosts().stream()
                 .mapToDouble(host -> (double) host.size() * (members - host.size()) / members)
                 .sum();
+    }
+
+    /** Estimates what a flat algorithm puts on the network, if all members send its bytes, evenly to all their peers. */
+    static double networkBytes(CallShape call, Cost flat) {
+        return flatCopies(call) * flat.bytes() * call.members() / (call.members() - 1);
     }
 
     /** Queues the transfers by which the leaders of a host give their shares of a chunk of the result to all on it. */

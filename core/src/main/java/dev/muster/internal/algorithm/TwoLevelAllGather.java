@@ -29,8 +29,8 @@ final class TwoLevelAllGather extends TwoLevelAlgorithm {
     }
 
     @Override
-    double savedBytes(CallShape call) {
-        return (flatCopies(call) - (call.hosts().size() - 1)) * call.bytes();
+    double savedBytes(CallShape call, Cost flat) {
+        return networkBytes(call, flat) - (call.hosts().size() - 1.0) * call.bytes();
     }
 
     @Override

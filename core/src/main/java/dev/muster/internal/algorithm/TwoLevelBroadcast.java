@@ -31,8 +31,9 @@ final class TwoLevelBroadcast extends TwoLevelAlgorithm {
                 steps * Math.ceilDiv(chunk, leaders(call.hosts())) * call.type().bytes());
     }
 
+    /** The flat cost is that of the busiest member alone, so this counts as if the members shared the sending. */
     @Override
-    double savedBytes(CallShape call) {
+    double savedBytes(CallShape call, Cost flat) {
         return (flatCopies(call) - (call.hosts().size() - 1)) * call.bytes();
     }
 

@@ -52,16 +52,14 @@ final class TwoLevelReduction extends TwoLevelAlgorithm {
     }
 
     @Override
-    double savedBytes(CallShape call) {
+    double savedBytes(CallShape call, Cost flat) {
         int links = call.hosts().size() - 1;
         double partials =
                 (double) links * PartialResults.type(call).bytes() / call.type().bytes();
-        double saved = call.operation() == Operation.ALL_REDUCE
-                ? 2 * flatCopies(call) - partials - links
-                : flatCopies(call)
-                        - partials
-                        - (1 - (double) call.hosts().getLast().size() / call.members());
-        return saved * call.bytes();
+        double results = call.operation() == Operation.ALL_REDUCE
+                ? links
+                : 1 - (double) call.hosts().getLast().size() / call.members();
+        return networkBytes(call, flat) - (partials + results) * call.bytes();
     }
 
     @Override
