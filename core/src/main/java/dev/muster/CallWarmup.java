@@ -17,8 +17,8 @@ import java.util.concurrent.locks.LockSupport;
  * Has the JIT compile the path of a call while an engine is still loading. Daemon threads form a private world on the same
  * backend as the engine's group, and make {@link WarmupCalls} until those stop getting faster.
  *
- * <p>Compiled code serves the whole JVM, so this happens once for each backend: once for a pair, and once for a larger
- * group. It starts only when a group has been open for a moment, and ends early if the rank closes or the engine's own
+ * <p>Compiled code serves the whole JVM, so this happens once for each backend: once for a pair, once for a larger
+ * group, and once for a group in two levels. It starts only when a group has been open for a moment, and ends early if the rank closes or the engine's own
  * calls are frequent enough to do the same job.
  */
 final class CallWarmup implements AutoCloseable {
@@ -52,7 +52,13 @@ final class CallWarmup implements AutoCloseable {
     private final World world;
     private final Map<Target, Thread> threads = new HashMap<>();
 
-    private record Target(String backend, int members) {}
+    /** The smallest group that runs the same code as one of the engine's. */
+    private record Target(String backend, int members, boolean twoLevels) {
+        static Target like(Dispatcher group) {
+            int members = group.hasTwoLevels() ? 4 : Math.min(3, group.group().size());
+            return new Target(group.group().backend(), members, group.hasTwoLevels());
+        }
+    }
 
     private CallWarmup(World world) {
         this.world = world;
@@ -60,8 +66,7 @@ final class CallWarmup implements AutoCloseable {
 
     /** Starts to warm up the calls of a group that has just formed, unless that is unwanted, impossible or done. */
     static void startFor(World world, Dispatcher group) {
-        Target target =
-                new Target(group.group().backend(), Math.min(3, group.group().size()));
+        Target target = Target.like(group);
         if (target.members() > 1
                 && world.wantsWarmup()
                 && !CLAIMED.contains(target)
@@ -98,7 +103,7 @@ final class CallWarmup implements AutoCloseable {
     /** None of the engine's settings of the network apply, so any socket is on loopback, and has a secret of its own. */
     private JoinOptions options(Target target) {
         JoinOptions.Builder options = JoinOptions.builder()
-                .environment(Map.of())
+                .environment(Map.of("MUSTER_TWO_LEVEL", String.valueOf(target.twoLevels())))
                 .worldName(World.WARMUP_NAME)
                 .backend(world.backend(target.backend()))
                 .set(Setting.SECRET, UUID.randomUUID().toString())

@@ -11,6 +11,7 @@ import dev.muster.collective.Operation;
 import dev.muster.collective.WrappingProvider;
 import dev.muster.fixtures.FailureAssertions;
 import dev.muster.internal.backend.BackendTraits;
+import dev.muster.internal.join.World;
 import dev.muster.memory.Buffer;
 import dev.muster.memory.DataType;
 import dev.muster.memory.MemoryKind;
@@ -23,7 +24,9 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.UnaryOperator;
@@ -163,6 +166,29 @@ class TwoLevelTest {
 
         assertThat(world("aabbb", options -> options).call(reductions))
                 .isEqualTo(world("aaaaa", options -> options).call(reductions));
+    }
+
+    @Test
+    void theWorldOfAWarmupHasTwoLevelsOnOneHost() throws IOException {
+        world("aaaa", options -> options.worldName(World.WARMUP_NAME).backend(new Metered("aabb")))
+                .run(rank -> rank.world().allReduce(rank.allocate(DataType.FP32, COUNT), ReduceOp.SUM));
+
+        assertThat(betweenHosts.sum()).isEqualTo(2 * BYTES);
+    }
+
+    @Test
+    void aGroupInTwoLevelsIsWarmedUpOnFourThreads() throws IOException {
+        Set<String> seen = ConcurrentHashMap.newKeySet();
+        world("aab", options -> options.set(Setting.WARMUP, true)).run(rank -> {
+            Communicator world = rank.world();
+            for (int look = 0; look < 1000 && !seen.contains("muster-warmup-3"); look++) {
+                Thread.sleep(20);
+                Thread.getAllStackTraces().keySet().forEach(thread -> seen.add(thread.getName()));
+            }
+            world.barrier();
+        });
+
+        assertThat(seen).contains("muster-warmup-3");
     }
 
     @Test

@@ -70,6 +70,11 @@ public final class AlgorithmRunner implements AutoCloseable {
         scratch = new Scratch(device);
     }
 
+    /** Returns whether the members of each host can combine their data in shared memory. */
+    public boolean hasTwoLevels() {
+        return !hosts.isEmpty();
+    }
+
     /** Returns whether an algorithm that the user has named applies to a call. */
     boolean isNamedFor(Call call) {
         return selector.named().contains(choose(call).algorithm());

@@ -61,6 +61,11 @@ public final class Dispatcher {
         return endpoint.group();
     }
 
+    /** Returns whether the group spans hosts, whose members combine their data in shared memory. */
+    public boolean hasTwoLevels() {
+        return endpoint.hasTwoLevels();
+    }
+
     /** Admits the calling thread until it closes the permit. */
     public Permit enter() {
         Thread other = user.compareAndExchange(null, Thread.currentThread());

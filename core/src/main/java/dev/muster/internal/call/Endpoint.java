@@ -53,6 +53,10 @@ final class Endpoint {
         return group;
     }
 
+    boolean hasTwoLevels() {
+        return algorithms.hasTwoLevels();
+    }
+
     void compose(CallRecord call, Collective transport) {
         setAlgorithm(algorithms.run(call, transport));
     }

@@ -29,9 +29,13 @@ record HostLevel(List<List<Integer>> hosts, @Nullable Collective backend) {
 
     private static final Setting<Boolean> WANTED = Setting.ofBoolean("MUSTER_TWO_LEVEL");
 
-    /** Returns this rank's id of its host, which is empty if it cannot or will not take part in a lower level. */
+    /**
+     * Returns this rank's id of its host, which is empty if it cannot or will not take part in a lower level. In a warm-up,
+     * each two ranks act as a host.
+     */
     static String hostId(World world) {
-        return world.settings().get(WANTED).orElse(true) ? world.backends().hostId() : "";
+        String id = world.settings().get(WANTED).orElse(true) ? world.backends().hostId() : "";
+        return world.isWarmup() && !id.isEmpty() ? id + "/" + world.worldRank() / 2 : id;
     }
 
     /**
