@@ -18,8 +18,8 @@ import java.util.concurrent.locks.LockSupport;
  * backend as the engine's group, and make {@link WarmupCalls} until those stop getting faster.
  *
  * <p>Compiled code serves the whole JVM, so this happens once for each backend: once for a pair, once for a larger
- * group, and once for a group in two levels. It starts only when a group has been open for a moment, and ends early if the rank closes or the engine's own
- * calls are frequent enough to do the same job.
+ * group, and once for a group in two levels. It starts only when a group has been open for a moment, and ends early if
+ * the rank closes or the engine's own calls are frequent enough to do the same job.
  */
 final class CallWarmup implements AutoCloseable {
     /** A test that joins, makes a few calls and closes is over before this. */
@@ -103,9 +103,10 @@ final class CallWarmup implements AutoCloseable {
     /** None of the engine's settings of the network apply, so any socket is on loopback, and has a secret of its own. */
     private JoinOptions options(Target target) {
         JoinOptions.Builder options = JoinOptions.builder()
-                .environment(Map.of("MUSTER_TWO_LEVEL", String.valueOf(target.twoLevels())))
+                .environment(Map.of())
                 .worldName(World.WARMUP_NAME)
                 .backend(world.backend(target.backend()))
+                .set(World.TWO_LEVEL, target.twoLevels())
                 .set(Setting.SECRET, UUID.randomUUID().toString())
                 // Or these calls would have SIMD kernels compiled, which takes seconds and helps only an engine that
                 // reduces much.
@@ -121,7 +122,7 @@ final class CallWarmup implements AutoCloseable {
         try (WarmupCalls calls = new WarmupCalls(rank)) {
             for (int round = 0; round < ROUNDS_OF_A_SHORT_WORLD; round++) {
                 calls.makeRound(round);
-                var _ = calls.agree(true);
+                var _ = calls.agree(true); // Only so that the JIT sees a group's first message.
             }
         }
     }

@@ -19,6 +19,7 @@ final class WarmupCalls implements AutoCloseable {
     /** Large enough for the algorithms of long calls, and after the first rounds so rare that it costs little. */
     private static final int LARGE_BLOCK_BYTES = 160 << 10;
 
+    /** The period of large blocks. It shares no factor with the number of operands, so each of those gets its turn. */
     private static final int ROUNDS_PER_LARGE_BLOCK = 16;
 
     private final Communicator group;

@@ -2,7 +2,6 @@ package dev.muster.internal.algorithm;
 
 import dev.muster.collective.CallShape;
 import dev.muster.collective.CollectiveAlgorithm;
-import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -24,6 +23,8 @@ public final class AlgorithmSelector {
 
     private final List<CollectiveAlgorithm> named;
     private final List<CollectiveAlgorithm> automatic;
+
+    private record Candidate(CollectiveAlgorithm algorithm, CollectiveAlgorithm.Cost cost) {}
 
     /** Takes the algorithms that the user has named, in the user's order, and those that need no naming. */
     public AlgorithmSelector(List<CollectiveAlgorithm> named, List<CollectiveAlgorithm> automatic) {
@@ -59,22 +60,31 @@ public final class AlgorithmSelector {
                 return algorithm;
             }
         }
-        CollectiveAlgorithm flat = fastestFlat(call);
+        Candidate flat = fastestFlat(call);
         for (CollectiveAlgorithm algorithm : automatic) {
             if (algorithm instanceof TwoLevelAlgorithm twoLevel
                     && twoLevel.appliesTo(call)
-                    && pays(twoLevel, call, flat.cost(call))) {
+                    && pays(twoLevel, call, flat.cost())) {
                 return twoLevel;
             }
         }
-        return flat;
+        return flat.algorithm();
     }
 
-    private CollectiveAlgorithm fastestFlat(CallShape call) {
-        return automatic.stream()
-                .filter(algorithm -> !(algorithm instanceof TwoLevelAlgorithm) && algorithm.appliesTo(call))
-                .min(Comparator.comparingDouble(algorithm -> estimate(algorithm.cost(call))))
-                .orElseThrow(() -> new IllegalArgumentException("no algorithm performs " + call.operation()));
+    private Candidate fastestFlat(CallShape call) {
+        Candidate best = null;
+        for (CollectiveAlgorithm algorithm : automatic) {
+            if (!(algorithm instanceof TwoLevelAlgorithm) && algorithm.appliesTo(call)) {
+                CollectiveAlgorithm.Cost cost = algorithm.cost(call);
+                if (best == null || estimate(cost) < estimate(best.cost())) {
+                    best = new Candidate(algorithm, cost);
+                }
+            }
+        }
+        if (best == null) {
+            throw new IllegalArgumentException("no algorithm performs " + call.operation());
+        }
+        return best;
     }
 
     /** Returns whether the bytes saved on each link pay for the extra steps. The steps within hosts make it at least one. */

@@ -8,7 +8,6 @@ import dev.muster.collective.CollectiveProvider;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.ForwardingCollective;
 import dev.muster.internal.call.GroupInfo;
-import dev.muster.provider.Setting;
 import dev.muster.provider.UnavailableException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
@@ -27,14 +26,14 @@ import org.jspecify.annotations.Nullable;
 record HostLevel(List<List<Integer>> hosts, @Nullable Collective backend) {
     static final HostLevel NONE = new HostLevel(List.of(), null);
 
-    private static final Setting<Boolean> WANTED = Setting.ofBoolean("MUSTER_TWO_LEVEL");
-
     /**
      * Returns this rank's id of its host, which is empty if it cannot or will not take part in a lower level. In a warm-up,
      * each two ranks act as a host.
      */
     static String hostId(World world) {
-        String id = world.settings().get(WANTED).orElse(true) ? world.backends().hostId() : "";
+        String id = world.settings().get(World.TWO_LEVEL).orElse(true)
+                ? world.backends().hostId()
+                : "";
         return world.isWarmup() && !id.isEmpty() ? id + "/" + world.worldRank() / 2 : id;
     }
 

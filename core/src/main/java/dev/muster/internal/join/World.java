@@ -39,6 +39,9 @@ public final class World implements RankContext, AutoCloseable {
     /** The name of the worlds in which the calls are warmed up. */
     public static final String WARMUP_NAME = "dev.muster.warmup";
 
+    /** Whether a group that spans hosts may be arranged in two levels. By default it may. */
+    public static final Setting<Boolean> TWO_LEVEL = Setting.ofBoolean("MUSTER_TWO_LEVEL");
+
     private final JoinRequest request;
     private final BackendRegistry backends;
     private final AlgorithmRegistry algorithms;
