@@ -89,13 +89,7 @@ final class CpuCollective implements Collective {
             taken.split(destinationStart(call) + at, length);
             long longest = taken.longest();
             protocol.reduceBlocks(call, given.split(sourceStart(call) + at, length), longest, taken.start(self));
-            protocol.copy(
-                    call,
-                    call.destination().segment(),
-                    given.same(taken.start(self), taken.bytes(self)),
-                    longest,
-                    taken,
-                    false);
+            protocol.copy(call, call.destination(), given.same(taken.start(self), taken.bytes(self)), longest, taken);
         }
     }
 
@@ -155,11 +149,8 @@ final class CpuCollective implements Collective {
 
     /** Performs a call that only moves the blocks {@code given} to the places {@code taken}. */
     private void copy(Call call, Variant variant) {
-        int shift = Integer.numberOfTrailingZeros(call.type().bytes());
-        boolean copiesOwn =
-                !call.source().coincides(given.start(self) >> shift, call.destination(), taken.start(self) >> shift);
         Protocol protocol = begin(call, variant, true);
-        protocol.copy(call, call.source().segment(), given, blockBytes(call), taken, copiesOwn);
+        protocol.copy(call, call.source(), given, blockBytes(call), taken);
         protocol.end(call);
     }
 

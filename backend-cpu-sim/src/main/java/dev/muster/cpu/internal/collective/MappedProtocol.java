@@ -4,6 +4,7 @@ import dev.muster.collective.Call;
 import dev.muster.collective.CommunicationException;
 import dev.muster.collective.CommunicationException.Reason;
 import dev.muster.collective.Operation;
+import dev.muster.memory.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
@@ -82,8 +83,8 @@ final class MappedProtocol implements Protocol {
     }
 
     @Override
-    public void copy(
-            Call call, MemorySegment source, ByteBlocks given, long longest, ByteBlocks taken, boolean copiesOwn) {
+    public void copy(Call call, Buffer buffer, ByteBlocks given, long longest, ByteBlocks taken) {
+        MemorySegment source = buffer.segment();
         rounds.offer(source, given, mappable);
         if (isUnevenAllToAll(call)) {
             tradePositions(call, given, taken);
@@ -93,6 +94,7 @@ final class MappedProtocol implements Protocol {
         }
 
         MemorySegment destination = call.destination().segment();
+        boolean copiesOwn = !Protocol.coincides(call, buffer, given.start(self), taken.start(self));
         boolean blockByBlock = rounds.hasMore() || taken.longest() <= COPY_CHUNK_BYTES || lanes.splitsCopies();
         if (blockByBlock) {
             lanes.copy(source, given.start(self), destination, taken.start(self), copiesOwn ? taken.bytes(self) : 0);

@@ -1,7 +1,7 @@
 package dev.muster.cpu.internal.collective;
 
 import dev.muster.collective.Call;
-import java.lang.foreign.MemorySegment;
+import dev.muster.memory.Buffer;
 
 /**
  * A way for members to read each other's data. In each operation every member offers blocks of its memory,
@@ -28,12 +28,16 @@ sealed interface Protocol permits StagedProtocol, MappedProtocol {
 
     /**
      * Offers blocks of {@code source}, and copies each peer's block for this member to that peer's place in the call's
-     * destination.
-     *
-     * @param copiesOwn whether this member's block for itself has to be copied too
+     * destination. This member's block for itself is copied too, unless it is in its place.
      */
-    void copy(Call call, MemorySegment source, ByteBlocks given, long longest, ByteBlocks taken, boolean copiesOwn);
+    void copy(Call call, Buffer source, ByteBlocks given, long longest, ByteBlocks taken);
 
     /** Ends a call, after which no peer reads this member's buffers. */
     void end(Call call);
+
+    /** Returns whether a run of {@code source} starts where one of the call's destination does. Both count in bytes. */
+    static boolean coincides(Call call, Buffer source, long sourceStart, long destinationStart) {
+        int shift = Integer.numberOfTrailingZeros(call.type().bytes());
+        return source.coincides(sourceStart >> shift, call.destination(), destinationStart >> shift);
+    }
 }

@@ -3,6 +3,7 @@ package dev.muster.cpu.internal.collective;
 import dev.muster.collective.Call;
 import dev.muster.cpu.internal.memory.Segments;
 import dev.muster.cpu.internal.reduce.Reducer;
+import dev.muster.memory.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -102,35 +103,29 @@ final class StagedProtocol implements Protocol {
         segments[self] = null;
     }
 
-    /** A member copies its own block while its flag is on the way. */
+    /** A member checks and copies its own block while its flag is on the way, where that delays nobody. */
     @Override
-    public void copy(
-            Call call, MemorySegment source, ByteBlocks given, long longest, ByteBlocks taken, boolean copiesOwn) {
+    public void copy(Call call, Buffer source, ByteBlocks given, long longest, ByteBlocks taken) {
         long most = given.areSame() ? stageBytes : cellBytes;
         long at = longest;
         while (at > most) {
             at -= most;
-            copyPiece(call, source, given, taken, copiesOwn, at, most);
+            copyPiece(call, source, given, taken, at, most);
         }
-        copyPiece(call, source, given, taken, copiesOwn, 0, at);
+        copyPiece(call, source, given, taken, 0, at);
     }
 
-    private void copyPiece(
-            Call call,
-            MemorySegment source,
-            ByteBlocks given,
-            ByteBlocks taken,
-            boolean copiesOwn,
-            long at,
-            long piece) {
+    private void copyPiece(Call call, Buffer buffer, ByteBlocks given, ByteBlocks taken, long at, long piece) {
+        MemorySegment source = buffer.segment();
         long ownStart = given.start(self) + at;
         long[] parts = given.areSame()
                 ? offerWhole(source, ownStart, part(given.bytes(self), at, piece), piece)
                 : offerBlocks(source, given, at, piece);
         MemorySegment stages = file.segment();
         MemorySegment destination = call.destination().segment();
-        if (copiesOwn) {
-            Segments.copy(source, ownStart, destination, taken.start(self) + at, part(taken.bytes(self), at, piece));
+        long ownPlace = taken.start(self) + at;
+        if (!Protocol.coincides(call, buffer, ownStart, ownPlace)) {
+            Segments.copy(source, ownStart, destination, ownPlace, part(taken.bytes(self), at, piece));
         }
         barrier.await(call);
         for (int peer = next(self); peer != self; peer = next(peer)) {
