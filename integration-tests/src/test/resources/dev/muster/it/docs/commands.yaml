@@ -79,7 +79,7 @@ never:
   It needs a checkpoint with a tokenizer; the example's own test runs it on one that it generates:
     - java -jar examples/jlama/target/jlama.jar path/to/checkpoint 4 'Once upon a time'
   They take minutes, on an idle machine:
-    - java -cp examples/jlama/target/jlama.jar dev.muster.examples.jlama.bench.DecodeBenchmark /tmp/llama-4-layers --rounds 5
+    - java -cp examples/jlama/target/jlama.jar dev.muster.examples.jlama.bench.DecodeBenchmark /tmp/llama-4-layers --rounds 4
     - integration-tests/bench/compare --rounds 7 --plot docs/performance.svg
     - integration-tests/bench/compare --heat general --heat crowded --heat tcp --heat mpi -b 32 -e 40000000 -f 16 --warm 120
     - integration-tests/bench/compare --heat '4 hosts' --heat '4 hosts, broadcast' --heat '2 hosts' -b 32 -e 9000000 -f 16 --warm 240

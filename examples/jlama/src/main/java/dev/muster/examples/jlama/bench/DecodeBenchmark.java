@@ -65,7 +65,7 @@ public final class DecodeBenchmark implements Callable<Integer> {
     @Option(names = "--rounds", description = "Runs of each layout (default: 3).")
     private int rounds = 3;
 
-    @Option(names = "--tokens", description = "Tokens in each run, after the 64 cold ones (default: 40).")
+    @Option(names = "--tokens", description = "Hot tokens in each run, after the first 256 (default: 40).")
     private int tokens = 40;
 
     private DecodeBenchmark() {}

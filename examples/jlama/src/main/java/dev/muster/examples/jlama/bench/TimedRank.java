@@ -29,14 +29,17 @@ import java.util.stream.Stream;
 public final class TimedRank {
     private static final int[] PROMPT = {1, 100, 101, 102};
 
-    /** The tokens that are timed apart, as cold. Jlama's kernels are compiled during them, and Muster's warm-up ends. */
+    /** The first tokens, which are timed apart as cold. */
     private static final int COLD_TOKENS = 64;
+
+    /** The tokens before the hot ones. On a busy core, Muster's warm-up and the JIT compiler need most of them. */
+    private static final int TOKENS_BEFORE_HOT = 256;
 
     /**
      * The milliseconds of one token.
      *
      * @param cold the mean of the first tokens after the prompt
-     * @param token the mean of the later ones
+     * @param token the mean of the hot ones
      * @param inCalls the part of that that rank 0 spent in Muster's calls
      * @param inMuster the part of that which was no wait: each call's time on the rank that came to it last
      */
@@ -70,6 +73,7 @@ public final class TimedRank {
     private final List<Long> callNanos = new ArrayList<>();
     private int generated;
     private long coldStart;
+    private long coldEnd;
     private long start;
 
     private TimedRank() {}
@@ -94,12 +98,15 @@ public final class TimedRank {
             if (generated == 0) {
                 coldStart = System.nanoTime();
             }
-            if (generated++ == COLD_TOKENS) {
+            if (generated == COLD_TOKENS) {
+                coldEnd = System.nanoTime();
+            }
+            if (generated++ == TOKENS_BEFORE_HOT) {
                 world.barrier();
                 callNanos.clear();
                 start = System.nanoTime();
             }
-            return generated <= COLD_TOKENS + tokens;
+            return generated <= TOKENS_BEFORE_HOT + tokens;
         });
         long[] total = {System.nanoTime() - start};
         long[] calls = callNanos.stream().mapToLong(Long::longValue).toArray();
@@ -109,8 +116,8 @@ public final class TimedRank {
         world.allReduce(Buffer.wrap(calls), ReduceOp.MIN);
         if (rank.worldRank() == 0) {
             double perToken = 1e6 * tokens;
-            IO.println((start - coldStart) / (1e6 * COLD_TOKENS) + " " + total[0] / perToken + " " + inCalls / perToken
-                    + " " + LongStream.of(calls).sum() / perToken);
+            IO.println((coldEnd - coldStart) / (1e6 * COLD_TOKENS) + " " + total[0] / perToken + " "
+                    + inCalls / perToken + " " + LongStream.of(calls).sum() / perToken);
         }
     }
 }
